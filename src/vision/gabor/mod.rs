@@ -1,0 +1,60 @@
+//! The built-in engine: find faces, match the bunch graph to each, take the jets.
+
+pub mod bunch;
+pub mod finder;
+pub mod jet;
+pub mod wavelet;
+
+use glam::Vec2;
+use serde::{Deserialize, Serialize};
+
+use self::bunch::{BunchGraph, eyes};
+use self::finder::Finder;
+use super::geometry::Bounds;
+use super::picture::{Picture, Raster};
+use super::{Face, Reader, Sighting, quality};
+use crate::linear::Linear;
+
+/// The judge's scores from which a graph is on a face, and from which it fits well enough to enroll.
+const FACE: f32 = 0.0;
+const WELL_FITTED: f32 = 0.15;
+
+#[derive(Serialize, Deserialize)]
+pub struct Gabor {
+    pub finder: Finder,
+    pub bunch: BunchGraph,
+    /// From a graph's coarse evidence to about 1 if it lies on a face, and about -1 if not.
+    pub judge: Linear,
+}
+
+impl Reader<1> for Gabor {
+    /// Brings the narrowest face that must be found, 48 pixels, to the width that fills the finder's window.
+    /// Thumbnails are searched more finely, so that a face in one is refused as small rather than missed.
+    fn search_scale(&self, size: Vec2) -> f32 {
+        (80.0 / size.max_element()).clamp(0.42, 1.0)
+    }
+
+    fn find(&self, raster: &Raster<1>) -> Vec<Sighting> {
+        let mean_bounds = Bounds::around(self.bunch.mean_shape.iter().copied());
+        self.finder
+            .find(raster)
+            .into_iter()
+            .map(|pose| Sighting { pose, bounds: mean_bounds.transformed(pose), confidence: 1.0 })
+            .collect()
+    }
+
+    fn describe(&self, picture: &Picture<1>, sighting: Sighting) -> Option<Face> {
+        let region = picture.region(sighting.pose, wavelet::SIDE);
+        let (shape, graph) = self.bunch.fit(&region, sighting.pose);
+        let fit = Some(self.judge.apply(&graph.coarse_evidence())[0]).filter(|&fit| fit > FACE)?;
+        let crop = quality::crop(&region, eyes(&shape));
+        Some(Face {
+            bounds: Bounds::around(shape).within(picture.size()),
+            flaw: quality::flaw(shape[31].distance(shape[32]), &crop, fit > WELL_FITTED),
+            landmarks: shape.into(),
+            description: graph.amplitudes(),
+            graph: Some(graph),
+            crop,
+        })
+    }
+}
