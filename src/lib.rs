@@ -2,8 +2,11 @@
 
 pub mod algebra;
 pub mod dfm;
+pub mod eval;
 pub mod gallery;
 pub mod linear;
+pub mod model;
+pub mod train;
 pub mod vision;
 
 /// Property tests draw the same cases on every run.

@@ -1,0 +1,61 @@
+//! Makes the built-in model from photos with landmarks. The same photos give the same bytes.
+
+mod bunch;
+mod finder;
+mod prior;
+mod sample;
+
+use rayon::prelude::*;
+
+pub use self::sample::Sample;
+use self::sample::{jitter, mean_shape, rng};
+use crate::dfm::encoding::Prior;
+use crate::dfm::features::Features;
+use crate::model::EngineKind;
+use crate::vision::gabor::Gabor;
+use crate::vision::gabor::wavelet::SIDE;
+
+const VARIED_COPIES: usize = 4;
+
+/// `samples` are in order of camera and person. `report` is told as each of the four parts starts.
+pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> (Gabor, Prior) {
+    let mean_shape = mean_shape(samples);
+    report("the face finder");
+    let finder = finder::train(samples, &mean_shape);
+    report("the bunch graph");
+    let bunch = bunch::train(samples, &mean_shape);
+    report("the judge of graphs");
+    let judge = bunch::judge(samples, &finder, &bunch);
+    report("the prior");
+
+    // Features come from the bunch graph's own landmarks, since those are what it will have in use.
+    let features = |sample: &Sample, rng: &mut _| {
+        let pose = sample.pose(&mean_shape) * jitter(rng, 4.0, 0.15, 0.1);
+        EngineKind::Gabor.features(bunch.fit(&sample.picture.region(pose, SIDE), pose).1.amplitudes())
+    };
+    let originals: Vec<Features> =
+        samples.par_iter().enumerate().map(|(i, sample)| features(sample, &mut rng(30, i))).collect();
+    let variation = |i: usize| {
+        let (rng, photo) = (&mut rng(31, i), i % samples.len());
+        [originals[photo].clone(), features(&samples[photo].varied(&mean_shape, rng), rng)]
+    };
+    let variations: Vec<_> = (0..samples.len() * VARIED_COPIES).into_par_iter().map(variation).collect();
+    let prior = prior::for_graphs(&by_camera(samples.iter().map(|sample| sample.source).zip(originals)), &variations);
+    (Gabor { finder, bunch, judge }, prior)
+}
+
+/// Which folder a photo is from, and of whom.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Source {
+    pub camera: usize,
+    pub person: usize,
+}
+
+fn by_camera(faces: impl Iterator<Item = (Source, Features)>) -> Vec<prior::Camera> {
+    let faces: Vec<_> = faces.collect();
+    let person = |faces: &[(Source, Features)]| faces.iter().map(|(_, features)| features.clone()).collect();
+    faces
+        .chunk_by(|a, b| a.0.camera == b.0.camera)
+        .map(|camera| camera.chunk_by(|a, b| a.0 == b.0).map(person).collect())
+        .collect()
+}
