@@ -1,11 +1,15 @@
 //! Likeness, a self-hosted face recognition service. `docs/architecture.md` is the map.
 
 pub mod algebra;
+pub mod cli;
 pub mod dfm;
 pub mod eval;
 pub mod gallery;
+pub mod http;
 pub mod linear;
 pub mod model;
+pub mod service;
+pub mod store;
 pub mod train;
 pub mod vision;
 

@@ -1,0 +1,137 @@
+//! The export format: JSON Lines, with a header, a line per face, and an ending.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_with::base64::Base64;
+use serde_with::{serde_as, skip_serializing_none};
+use uuid::Uuid;
+
+use super::body::parse_json;
+use super::face_input::{FaceJson, metadata};
+use super::wire::{BoxJson, TemplateJson};
+use crate::dfm::features::Features;
+use crate::service::{Code, Ending, Header, ImportLine, Input, Name, Result, Template};
+use crate::store::{Collection, ExportRow};
+use crate::vision::quality::CROP;
+
+const FORMAT: u32 = 1;
+
+/// One line of any of the three kinds.
+#[serde_as]
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Line {
+    likeness_export: Option<u32>,
+    /// Parsed once the format is known.
+    collection: Option<Box<RawValue>>,
+
+    subject: Option<String>,
+    metadata: Option<Box<RawValue>>,
+    face_id: Option<Uuid>,
+    r#box: Option<BoxJson>,
+    template: Option<TemplateJson>,
+    stored_features: Option<StoredFeatures>,
+    #[serde_as(as = "Option<Base64>")]
+    crop: Option<Vec<u8>>,
+    image: Option<String>,
+    graph: Option<Vec<Vec<f32>>>,
+    features: Option<Vec<f32>>,
+    /// What `encode` returns beside a face.
+    #[serde(skip_serializing, rename = "landmarks")]
+    _landmarks: Option<serde::de::IgnoredAny>,
+    #[serde(skip_serializing, rename = "phases")]
+    _phases: Option<serde::de::IgnoredAny>,
+
+    end: Option<Ending>,
+}
+
+#[serde_as]
+#[derive(Serialize, Deserialize)]
+struct StoredFeatures {
+    model: String,
+    /// Little-endian 16-bit integers.
+    #[serde_as(as = "Base64")]
+    values: Vec<u8>,
+}
+
+pub enum Parsed {
+    Header(Box<Header>),
+    Subject(Box<ImportLine>),
+    Ending(Ending),
+}
+
+fn raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("plain data")
+}
+
+impl Line {
+    pub fn header(header: &Header) -> Self {
+        Self { likeness_export: Some(FORMAT), collection: Some(raw(header)), ..Self::default() }
+    }
+
+    pub fn face(collection: &Collection, row: ExportRow) -> Self {
+        Self {
+            subject: Some(row.name),
+            metadata: row.metadata.as_ref().map(raw),
+            face_id: row.id,
+            r#box: row.bounds.map(Into::into),
+            template: row.bits.map(|bits| Template::under(&collection.norm, bits).into()),
+            stored_features: row
+                .features
+                .map(|features| StoredFeatures { model: collection.model.clone(), values: features.to_bytes() }),
+            crop: row.crop,
+            ..Self::default()
+        }
+    }
+
+    pub fn ending(ending: Ending) -> Self {
+        Self { end: Some(ending), ..Self::default() }
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>) {
+        serde_json::to_writer(&mut *out, self).expect("plain data");
+        out.push(b'\n');
+    }
+
+    pub fn parse(json: &[u8]) -> Result<Parsed> {
+        let line: Self = parse_json(json)?;
+        match (line.likeness_export, &line.collection, line.end) {
+            (Some(FORMAT), Some(header), _) => return parse_json(header.get().as_bytes()).map(Parsed::Header),
+            (Some(format), ..) => {
+                return Err(Code::BadLine.because(format!(
+                    "this version reads whole headers of format {FORMAT}, and this is format {format}"
+                )));
+            }
+            (.., Some(ending)) => return Ok(Parsed::Ending(ending)),
+            _ => {}
+        }
+        let subject = line
+            .subject
+            .ok_or_else(|| Code::BadLine.because("a line needs `subject`, and a face such as `template`"))?;
+        if line.crop.as_ref().is_some_and(|crop| crop.len() != CROP * CROP) {
+            return Err(Code::BadLine.because("it must be 64x64 bytes").in_field("crop"));
+        }
+        let input = match line.stored_features {
+            Some(StoredFeatures { model, values }) => {
+                Some(Input::Stored { model, features: Features::from_bytes(&values) })
+            }
+            None => FaceJson {
+                image: line.image,
+                graph: line.graph,
+                features: line.features,
+                template: line.template,
+                ..FaceJson::default()
+            }
+            .input()?,
+        };
+        Ok(Parsed::Subject(Box::new(ImportLine {
+            subject: Name::new(&subject).map_err(|fault| fault.in_field("subject"))?,
+            metadata: metadata(line.metadata.as_deref())?,
+            input,
+            id: line.face_id.filter(|id| !id.is_nil()),
+            bounds: line.r#box.map(Into::into),
+            crop: line.crop,
+        })))
+    }
+}

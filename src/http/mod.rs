@@ -1,0 +1,75 @@
+//! The HTTP interface: routes, wire types, keys and errors.
+
+mod access;
+mod body;
+mod collections;
+mod export;
+mod face_input;
+mod faces;
+mod health;
+mod import;
+mod keys;
+mod lines;
+mod matching;
+mod openapi;
+mod problem;
+mod server;
+mod subjects;
+mod wire;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, FromRef};
+use axum::response::IntoResponse;
+use tokio::sync::Semaphore;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+pub use self::body::MAX_BODY;
+pub use self::server::serve;
+use crate::service::{Code, Fault, Service};
+
+#[derive(Clone)]
+pub struct App {
+    service: Service,
+    body_memory: Arc<Semaphore>,
+}
+
+impl FromRef<App> for Service {
+    fn from_ref(app: &App) -> Self {
+        app.service.clone()
+    }
+}
+
+pub fn router(service: Service) -> Router {
+    let (api, document) = OpenApiRouter::with_openapi(openapi::Base::openapi())
+        .merge(matching::routes())
+        .merge(faces::routes())
+        .merge(subjects::routes())
+        .merge(collections::routes())
+        .merge(import::routes())
+        .merge(export::routes())
+        .merge(keys::routes())
+        .merge(health::routes())
+        .split_for_parts();
+    // Swagger UI would otherwise send the document's address to a validator on the web.
+    let docs = SwaggerUi::new("/docs")
+        .url("/openapi.json", openapi::complete(document))
+        .config(Config::default().validator_url("none"));
+    api.merge(docs)
+        .fallback(async || Code::NotFound.because("there is no such route; /docs lists them"))
+        .method_not_allowed_fallback(async || {
+            Code::MethodNotAllowed.because("this route takes other methods; /docs lists them")
+        })
+        // `body` sets the limits, with errors that name them.
+        .layer(DefaultBodyLimit::disable())
+        .layer(CatchPanicLayer::custom(|_| Fault::internal("a handler panicked").into_response()))
+        .layer(axum::middleware::from_fn(health::observe))
+        .layer(PropagateRequestIdLayer::x_request_id())
+        .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
+        .with_state(App { service, body_memory: Arc::new(Semaphore::new(body::BODY_MEMORY)) })
+}

@@ -1,0 +1,116 @@
+//! Why a call failed.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::store;
+use crate::vision::decode::BadImage;
+
+/// Stable names that programs can act on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    BadRequest,
+    BadName,
+    BadImage,
+    BadGraph,
+    BadFeatures,
+    BadTemplate,
+    BadLine,
+    TooLarge,
+    TooManyPixels,
+    Timeout,
+    NoFace,
+    SeveralFaces,
+    FaceTooSmall,
+    FaceBlurred,
+    FaceBadlyFitted,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    StaleTemplate,
+    AlreadyEnrolled,
+    SubjectExists,
+    Conflict,
+    EngineUnavailable,
+    Overloaded,
+    Unavailable,
+    Internal,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{detail}")]
+pub struct Fault {
+    pub code: Code,
+    /// Names the cause and the way out.
+    pub detail: String,
+    /// Facts for programs, such as the subject that is in the way.
+    pub facts: Box<Map<String, Value>>,
+}
+
+pub type Result<T> = std::result::Result<T, Fault>;
+
+impl Code {
+    pub fn because(self, detail: impl ToString) -> Fault {
+        Fault { code: self, detail: detail.to_string(), facts: Box::default() }
+    }
+}
+
+impl Fault {
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.facts.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// Says which field of the request is at fault.
+    pub fn in_field(mut self, field: &str) -> Self {
+        self.detail = format!("`{field}`: {}", self.detail);
+        self.with("field", field)
+    }
+
+    pub fn no_collection(name: &str) -> Self {
+        Code::NotFound.because(format!("there is no collection `{name}`; PUT makes one"))
+    }
+
+    pub fn no_subject(name: &str) -> Self {
+        Code::NotFound.because(format!("there is no subject `{name}` in this collection; enrolling a face makes one"))
+    }
+
+    pub fn no_face() -> Self {
+        Code::NoFace.because(
+            "no face was found in the image; send one with a face at least 48 pixels wide, seen from the front",
+        )
+    }
+
+    /// The cause goes to the log, and not to the caller.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "a call failed");
+        Code::Internal.because("the service failed; its log has the cause under this request's id")
+    }
+}
+
+impl From<store::Error> for Fault {
+    fn from(error: store::Error) -> Self {
+        if !error.is_outage() {
+            return Self::internal(error);
+        }
+        tracing::warn!(%error, "the database does not answer");
+        Code::Unavailable.because("the database cannot be reached; try again shortly")
+    }
+}
+
+impl From<BadImage> for Fault {
+    fn from(error: BadImage) -> Self {
+        match error {
+            BadImage::TooManyPixels(..) => Code::TooManyPixels.because(error),
+            _ => Code::BadImage.because(error),
+        }
+    }
+}
+
+impl From<tokio::task::JoinError> for Fault {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::internal(error)
+    }
+}

@@ -1,0 +1,97 @@
+//! Reading a collection as of one moment, however long the reading takes.
+
+use futures_util::{Stream, TryStreamExt};
+use serde_json::Value;
+use sqlx::{FromRow, PgTransaction, query_as};
+use uuid::Uuid;
+
+use super::columns::bits_under;
+use super::{Collection, PixelBox, Result, Store};
+use crate::dfm::bstring::BString;
+use crate::dfm::features::Features;
+use crate::gallery::Entry;
+
+pub struct Snapshot {
+    pub(super) transaction: PgTransaction<'static>,
+    pub collection: Collection,
+}
+
+/// A subject with one of its faces, or alone if it has none.
+#[derive(FromRow)]
+pub struct ExportRow {
+    pub name: String,
+    pub metadata: Option<Value>,
+    pub id: Option<Uuid>,
+    pub bits: Option<BString>,
+    #[sqlx(rename = "box")]
+    pub bounds: Option<PixelBox>,
+    pub features: Option<Features>,
+    pub crop: Option<Vec<u8>>,
+}
+
+impl Store {
+    pub async fn snapshot(&self, collection: i64) -> Result<Option<Snapshot>> {
+        // Sorting a whole collection would spill it to disk, when an index already has it in order.
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_sort = off; SET LOCAL jit = off";
+        let mut transaction = self.pool.begin_with(begin).await?;
+        let select = query_as("SELECT * FROM collections WHERE id = $1").bind(collection);
+        Ok(select.fetch_optional(&mut *transaction).await?.map(|collection| Snapshot { transaction, collection }))
+    }
+}
+
+fn entry((subject, bits): (i64, BString)) -> Entry {
+    Entry { subject, bits }
+}
+
+impl Snapshot {
+    /// The subjects changed since the collection was `earlier`, sorted. `None` if the log does not lead from
+    /// there to here, because it was pruned or the database was restored.
+    pub async fn changed_since(&mut self, earlier: &Collection) -> Result<Option<Vec<i64>>> {
+        let select = "SELECT token, CASE WHEN counter > $2 THEN subjects ELSE '{}' END FROM changes
+                      WHERE collection = $1 AND counter >= $2 ORDER BY counter";
+        let log: Vec<(i64, Vec<i64>)> =
+            query_as(select).bind(earlier.id).bind(earlier.counter).fetch_all(&mut *self.transaction).await?;
+        if log.first().is_none_or(|&(token, _)| token != earlier.token) {
+            return Ok(None);
+        }
+        let mut subjects: Vec<i64> = log.into_iter().flat_map(|(_, subjects)| subjects).collect();
+        subjects.sort_unstable();
+        subjects.dedup();
+        Ok(Some(subjects))
+    }
+
+    /// The faces of these subjects, in order of subject.
+    pub async fn entries_of(&mut self, subjects: &[i64]) -> Result<Vec<Entry>> {
+        let select =
+            concat!("SELECT subject, ", bits_under!("$2"), " FROM faces WHERE collection = $1 AND subject = ANY($3)");
+        let select = query_as(select).bind(self.collection.id).bind(self.collection.norm.number).bind(subjects);
+        let mut entries: Vec<Entry> = select.fetch(&mut *self.transaction).map_ok(entry).try_collect().await?;
+        entries.sort_by_key(|entry| entry.subject);
+        Ok(entries)
+    }
+
+    /// Every face, in order of subject.
+    pub fn entries(&mut self) -> impl Stream<Item = Result<Entry>> {
+        let select =
+            concat!("SELECT subject, ", bits_under!("$2"), " FROM faces WHERE collection = $1 ORDER BY subject");
+        query_as(select)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number)
+            .fetch(&mut *self.transaction)
+            .map_ok(entry)
+            .err_into()
+    }
+
+    pub fn export(&mut self) -> impl Stream<Item = Result<ExportRow>> {
+        let select = concat!(
+            "SELECT name, metadata, f.id, box, features, crop, ",
+            bits_under!("$2"),
+            " AS bits FROM subjects s LEFT JOIN faces f ON f.collection = $1 AND f.subject = s.id WHERE s.collection = $1 ORDER BY s.id"
+        );
+        query_as(select)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number)
+            .fetch(&mut *self.transaction)
+            .err_into()
+    }
+}
