@@ -1,0 +1,103 @@
+//! One PostgreSQL for all tests, started the way the service starts its own.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use likeness::store::PrivatePostgres;
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres};
+use tokio::runtime::Runtime;
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+/// A static is never dropped: the server ends with this process, and the next run removes its folder.
+static SERVER: LazyLock<(PathBuf, PrivatePostgres)> = LazyLock::new(|| {
+    let home = std::env::temp_dir().join(format!("likeness-tests-{}", nix::unistd::geteuid()));
+    for earlier in std::fs::read_dir(&home).into_iter().flatten().flatten() {
+        let process = nix::unistd::Pid::from_raw(earlier.file_name().to_string_lossy().parse().unwrap());
+        if nix::sys::signal::kill(process, None).is_err() {
+            std::fs::remove_dir_all(earlier.path()).ok();
+        }
+    }
+    let data_dir = home.join(std::process::id().to_string());
+    let server = RUNTIME.block_on(PrivatePostgres::start(&data_dir)).unwrap().unwrap();
+    (data_dir.join("postgres"), server)
+});
+
+#[derive(Clone)]
+pub struct Database {
+    pub socket_folder: PathBuf,
+    pub name: String,
+}
+
+impl Database {
+    pub fn new() -> Self {
+        Self::at(SERVER.0.clone()).create("template0")
+    }
+
+    /// The first database of the server in this folder.
+    pub fn at(socket_folder: PathBuf) -> Self {
+        Self { socket_folder, name: "postgres".into() }
+    }
+
+    pub fn create(&self, template: &str) -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        Self::at(self.socket_folder.clone()).execute(&format!("CREATE DATABASE {name} TEMPLATE {template}"));
+        Self { name, ..self.clone() }
+    }
+
+    pub fn url(&self) -> String {
+        format!("postgres://likeness@localhost:5432/{}?host={}", self.name, self.socket_folder.display())
+    }
+
+    pub fn execute(&self, sql: &str) {
+        RUNTIME.block_on(async {
+            let mut connection = PgConnection::connect(&self.url()).await.unwrap();
+            sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+        });
+    }
+
+    pub fn column<T: for<'r> sqlx::Decode<'r, Postgres> + sqlx::Type<Postgres> + Send + Unpin>(
+        &self,
+        sql: &str,
+    ) -> Vec<T> {
+        RUNTIME.block_on(async {
+            let mut connection = PgConnection::connect(&self.url()).await.unwrap();
+            sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap()
+        })
+    }
+
+    /// Every row of every table, as text.
+    pub fn dump(&self) -> String {
+        let tables: Vec<String> = self.column("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'");
+        tables
+            .iter()
+            .flat_map(|table| self.column::<String>(&format!("SELECT '{table}: ' || t::text FROM {table} t")))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    /// Checks the collection's counts and running statistics against a recomputation from its faces.
+    #[track_caller]
+    pub fn assert_consistent(&self, collection: &str) {
+        use likeness::dfm::features::Features;
+        use likeness::dfm::statistics::{COUNTED_FACES, Statistics};
+
+        let own = format!("collection = (SELECT id FROM collections WHERE name = '{collection}')");
+        let counted: Vec<Features> = self.column(&format!(
+            "SELECT features FROM (SELECT features, row_number() OVER (PARTITION BY subject ORDER BY id) AS place
+             FROM faces WHERE {own} AND features IS NOT NULL) ranked WHERE place <= {COUNTED_FACES}"
+        ));
+        let running = self.column::<Vec<u8>>(&format!("SELECT sums FROM statistics WHERE {own}")).pop();
+        let running: Statistics = running.map(|sums| postcard::from_bytes(&sums).unwrap()).unwrap_or_default();
+        assert!(running == Statistics::of(&counted), "the running statistics differ from a recomputation");
+        let flaws: Vec<String> = self.column(&format!(
+            "SELECT 'wrong counts' FROM collections WHERE name = '{collection}'
+             AND ((contents -> 'faces')::bigint, (contents -> 'subjects')::bigint)
+                 <> ((SELECT count(*) FROM faces WHERE {own}), (SELECT count(*) FROM subjects WHERE {own}))
+             UNION SELECT 'a face of no subject' FROM faces WHERE {own} AND subject NOT IN (SELECT id FROM subjects WHERE {own})"
+        ));
+        assert_eq!(flaws, [""; 0]);
+    }
+}
