@@ -14,7 +14,7 @@ const LEAST_SUBJECTS: usize = 8;
 /// And fewer than this, too little to be the only voice.
 pub const LEAST_SUBJECTS_WITHOUT_PRIOR: usize = 20;
 /// The subjects at which a collection's own distances count as much as the shipped ones.
-const EVEN_AT: f64 = 20.0;
+const EVEN_AT: f64 = 6.0;
 /// How much heavier than a Gaussian's the tail is: the point that a Gaussian has at z lies at z (1 + TAIL z²).
 /// Fitted to 15 million pairs of strangers from the training people, down to one in a million.
 const TAIL: f64 = 0.022;
@@ -41,7 +41,10 @@ impl Strangers {
         let counts = histogram(sample);
         let pairs = counts.iter().sum::<u64>() as f64;
         let quantile = |share: f64| {
-            let mut below = counts.iter().scan(0, |below, count| Some(*below += count).map(|()| *below));
+            let mut below = counts.iter().scan(0, |below, count| {
+                *below += count;
+                Some(*below)
+            });
             fraction(below.position(|below| below as f64 >= share * pairs).unwrap_or(BITS) as u32)
         };
         let anchor = (4.0 / subjects as f64).max(50.0 / pairs).min(0.16);
@@ -51,6 +54,12 @@ impl Strangers {
     /// The distance within which this share of strangers lies.
     pub fn within(self, share: f64) -> f64 {
         self.median - self.spread * depth(share)
+    }
+
+    /// To figures that any JSON parser reads back exactly.
+    fn rounded(self) -> Self {
+        let [median, spread] = [self.median, self.spread].map(|value| (value * 1e7).round() / 1e7);
+        Self { median, spread }
     }
 
     /// The worse of both in each respect.
@@ -110,7 +119,11 @@ impl Calibration {
     pub fn new(sample: &[BString], subjects: usize, in_norm: usize, shipped: Option<Conditions>) -> Option<Self> {
         let count = sample.len() as f64;
         if sample.len() < if shipped.is_some() { LEAST_SUBJECTS } else { LEAST_SUBJECTS_WITHOUT_PRIOR } {
-            return shipped.map(|shipped| Self { strangers: shipped.strictest, basis: Basis::Shipped, subjects: 0 });
+            return shipped.map(|shipped| Self {
+                strangers: shipped.strictest.rounded(),
+                basis: Basis::Shipped,
+                subjects: 0,
+            });
         }
         let measured = Strangers::measure(sample, subjects);
         // Faces that are in the mean lean away from each other, and a newcomer's does not.
@@ -135,7 +148,7 @@ impl Calibration {
             }
         };
         Some(Self {
-            strangers,
+            strangers: strangers.rounded(),
             basis: if trust < 0.9 { Basis::Blended } else { Basis::Collection },
             subjects: sample.len(),
         })
