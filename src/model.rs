@@ -12,6 +12,7 @@ use crate::dfm::norm::{Norm, short_hash};
 use crate::dfm::statistics::Statistics;
 use crate::vision::Engine;
 use crate::vision::gabor::Gabor;
+use crate::vision::neural::Neural;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -54,6 +55,17 @@ impl Model {
             })
         });
         MODEL.clone()
+    }
+
+    /// From the files of YuNet and SFace.
+    pub fn neural([yunet, sface]: &[Vec<u8>; 2]) -> anyhow::Result<Arc<Self>> {
+        let prior = include_bytes!("../model/neural.bin");
+        Ok(Arc::new(Self {
+            kind: EngineKind::Neural,
+            id: format!("neural-{}", short_hash(&[yunet, sface, prior])),
+            engine: Some(Engine::Neural(Neural::load(yunet, sface)?.into())),
+            prior: Some(Arc::new(postcard::from_bytes(prior)?)),
+        }))
     }
 
     pub fn external() -> Arc<Self> {

@@ -4,6 +4,7 @@ mod client;
 mod eval;
 mod folder;
 mod keys;
+mod models;
 mod serve;
 mod settings;
 mod train;
@@ -44,6 +45,9 @@ enum Command {
     /// Make, list and revoke API keys
     #[command(subcommand)]
     Keys(keys::Command),
+    /// Get the neural engine's models
+    #[command(subcommand)]
+    Models(models::Command),
     /// Build the built-in model from photos with landmarks
     Train(train::Arguments),
 }
@@ -60,9 +64,10 @@ pub fn run() -> Result<ExitCode> {
         Command::Serve => Runtime::new()?.block_on(serve::run(settings))?,
         Command::Import(arguments) => return transfer::import(&settings, arguments),
         Command::Export(arguments) => transfer::export(&settings, arguments)?,
-        Command::Eval(arguments) => eval::run(&Default::default(), arguments)?,
+        Command::Eval(arguments) => eval::run(&models::load(&settings)?, arguments)?,
         Command::Keys(command) => Runtime::new()?.block_on(keys::run(settings, command))?,
-        Command::Train(arguments) => train::run(arguments)?,
+        Command::Train(arguments) => train::run(&settings, arguments)?,
+        Command::Models(command) => models::run(&settings, command)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,6 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::settings::Settings;
 use crate::http;
-use crate::model::Models;
 use crate::service::{Options, Service, new_secret};
 use crate::store::{Address, PrivatePostgres, Store};
 
@@ -18,7 +17,11 @@ pub const KEY_FILE: &str = "admin.key";
 
 pub async fn run(settings: Settings) -> Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let (kernel, workers, models) = (settings.kernel()?, settings.workers()?, Models::default());
+    let (kernel, workers, models) = (settings.kernel()?, settings.workers()?, super::models::load(&settings)?);
+    let engine = match models.neural {
+        Some(_) => "neural, for new collections",
+        None => "gabor, for frontal photos; `likeness models pull` adds the more accurate neural engine",
+    };
     let (address, _private) = match &settings.database_url {
         Some(url) => (Address::parse(url)?, None),
         None => {
@@ -42,7 +45,9 @@ pub async fn run(settings: Settings) -> Result<()> {
     let maintenance = tokio::spawn(service.clone().maintain());
 
     let url = format!("http://{}", listener.local_addr()?);
-    println!("Likeness is at  {url}\nAPI docs        {url}/docs\nAdmin key       {key_place}");
+    println!(
+        "Likeness is at  {url}\nAPI docs        {url}/docs\nAdmin key       {key_place}\nEngine          {engine}"
+    );
     tracing::info!(kernel = kernel.name, workers, "serving");
     let stop = async {
         tokio::select! {

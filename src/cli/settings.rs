@@ -84,6 +84,10 @@ impl Settings {
             .context("there is no home folder; pass --data-dir")
     }
 
+    pub fn models_dir(&self) -> Result<PathBuf> {
+        self.models.clone().map_or_else(|| Ok(self.data_dir()?.join("models")), Ok)
+    }
+
     pub fn workers(&self) -> Result<usize> {
         Ok(if self.workers > 0 { self.workers.into() } else { std::thread::available_parallelism()?.get() })
     }

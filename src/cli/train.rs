@@ -8,9 +8,14 @@ use anyhow::{Context, Result, ensure};
 use glam::Vec2;
 use rayon::prelude::*;
 
+use super::folder::progress;
+use super::settings::Settings;
+use crate::model::EngineKind;
 use crate::train::{self, Sample, Source};
+use crate::vision::Engine;
 use crate::vision::decode::Photo;
 use crate::vision::gabor::bunch::{LANDMARKS, Shape};
+use crate::vision::neural::Neural;
 
 const LEAST_PEOPLE: usize = 10;
 
@@ -22,46 +27,73 @@ pub struct Arguments {
     /// Leave every second person of this folder out of training, to measure on them
     #[arg(long, value_name = "FOLDER")]
     hold_out_half: Vec<PathBuf>,
-    /// Where to write the model. The build embeds `model/gabor.bin`
-    #[arg(long, short, value_name = "FILE", default_value = "gabor.bin")]
+    /// With `neural`, only its norm and thresholds are learnt
+    #[arg(long, default_value = "gabor")]
+    engine: EngineKind,
+    /// Where to write the model. The build embeds `model/gabor.bin` and `model/neural.bin`
+    #[arg(long, short, value_name = "FILE", default_value = "model.bin")]
     output: PathBuf,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
+/// A photo that a `landmarks.csv` lists.
+struct Labelled {
+    source: Source,
+    path: PathBuf,
+    shape: Shape,
+}
+
+pub fn run(settings: &Settings, arguments: Arguments) -> Result<()> {
     if let Some(stray) = arguments.hold_out_half.iter().find(|folder| !arguments.folders.contains(folder)) {
         anyhow::bail!("--hold-out-half {} is not one of the folders", stray.display());
     }
-    let mut samples = Vec::new();
+    let mut photos = Vec::new();
     for (camera, folder) in arguments.folders.iter().enumerate() {
         let step = if arguments.hold_out_half.contains(folder) { 2 } else { 1 };
-        samples.extend(load(folder, camera, step).with_context(|| format!("cannot train on {}", folder.display()))?);
+        photos.extend(list(folder, camera, step).with_context(|| format!("cannot train on {}", folder.display()))?);
     }
-    let model = train::gabor(&samples, |part| eprintln!("Training {part} on {} photos", samples.len()));
-    fs::write(&arguments.output, postcard::to_stdvec(&model)?)
-        .with_context(|| format!("cannot write {}", arguments.output.display()))?;
+    let model = if arguments.engine == EngineKind::Neural {
+        let [yunet, sface] = super::models::files(settings)?;
+        let engine = Engine::Neural(Neural::load(&yunet, &sface)?.into());
+        let embedding = |photo: &Labelled, file: Photo| {
+            Ok(engine.faces(&file, 1)?.pop().map(|face| (photo.source, EngineKind::Neural.features(face.description))))
+        };
+        postcard::to_stdvec(&train::for_embeddings(read(&photos, embedding)?.into_iter().flatten().collect()))?
+    } else {
+        let samples = read(&photos, |photo, file| {
+            Ok(Sample { source: photo.source, picture: file.decode()?, shape: photo.shape })
+        })?;
+        postcard::to_stdvec(&train::gabor(&samples, |part| eprintln!("Training {part} on {} photos", samples.len())))?
+    };
+    fs::write(&arguments.output, model).with_context(|| format!("cannot write {}", arguments.output.display()))?;
     println!("Wrote {}", arguments.output.display());
     Ok(())
 }
 
+fn read<T: Send>(photos: &[Labelled], take: impl Fn(&Labelled, Photo) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let bar = progress(photos.len() as u64, "{pos} of {len} photos");
+    let read_one = |photo: &Labelled| take(photo, Photo::open(&fs::read(&photo.path)?)?);
+    photos
+        .par_iter()
+        .inspect(|_| bar.inc(1))
+        .map(|photo| read_one(photo).with_context(|| photo.path.display().to_string()))
+        .collect()
+}
+
 /// The photos of every `step`th person, in order of name.
-fn load(folder: &Path, camera: usize, step: usize) -> Result<Vec<Sample>> {
+fn list(folder: &Path, camera: usize, step: usize) -> Result<Vec<Labelled>> {
     let mut people = BTreeMap::<_, Vec<_>>::new();
     for (image, shape) in landmarks(&folder.join("landmarks.csv")).context("in landmarks.csv")? {
-        people.entry(image.parent().map(Path::to_owned)).or_default().push((image, shape));
+        people.entry(image.parent().map(Path::to_owned)).or_default().push((folder.join(image), shape));
     }
-    let people: Vec<_> = people.into_values().step_by(step).collect();
-    ensure!(people.len() >= LEAST_PEOPLE, "it has {} people, and needs {LEAST_PEOPLE}", people.len());
-    let photos =
-        people.par_iter().enumerate().flat_map_iter(|(person, photos)| photos.iter().map(move |photo| (person, photo)));
-    let sample = |(person, (image, shape)): (usize, &(PathBuf, Shape))| {
-        let picture = || anyhow::Ok(Photo::open(&fs::read(folder.join(image))?)?.decode()?);
-        Ok(Sample {
-            source: Source { camera, person },
-            picture: picture().with_context(|| image.display().to_string())?,
-            shape: *shape,
-        })
+    ensure!(
+        people.len() / step >= LEAST_PEOPLE,
+        "it has {} people to train on, and needs {LEAST_PEOPLE}",
+        people.len() / step
+    );
+    let labelled = |(photos, person): (Vec<_>, usize)| {
+        photos.into_iter().map(move |(path, shape)| Labelled { source: Source { camera, person }, path, shape })
     };
-    photos.map(sample).collect()
+    Ok(people.into_values().step_by(step).zip(0..).flat_map(labelled).collect())
 }
 
 /// A header, then for each image its path and `x0,y0` to `x47,y47`.

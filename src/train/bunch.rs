@@ -87,7 +87,10 @@ fn typical_jets(jets: &[Jet]) -> Vec<PolarJet> {
 /// Non-faces come from a shortened finder, since the whole one is seldom wrong on its own training photos.
 pub fn judge(samples: &[Sample], finder: &Finder, bunch: &BunchGraph) -> Linear {
     let hasty = Finder { stages: finder.stages[..finder.stages.len().min(5)].to_vec() };
-    let evidence = |picture: &Picture<1>, pose| bunch.fit(&picture.region(pose, SIDE), pose).1.coarse_evidence();
+    let evidence = |picture: &Picture<1>, pose| {
+        let region = picture.region(pose, SIDE);
+        ModelGraph::at(&region, &bunch.mean_shape, &bunch.fit(&region, pose)).coarse_evidence()
+    };
     let lessons = |(i, sample): (usize, &Sample)| {
         let mut rng = rng(20, i);
         let face = sample.varied(&bunch.mean_shape, &mut rng);

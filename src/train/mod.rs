@@ -2,17 +2,21 @@
 
 mod bunch;
 mod finder;
+mod lamp;
 mod prior;
 mod sample;
 
+use rand::RngExt;
 use rayon::prelude::*;
 
+use self::lamp::Lamp;
 pub use self::sample::Sample;
 use self::sample::{jitter, mean_shape, rng};
 use crate::dfm::encoding::Prior;
 use crate::dfm::features::Features;
 use crate::model::EngineKind;
 use crate::vision::gabor::Gabor;
+use crate::vision::gabor::bunch::{BunchGraph, ModelGraph};
 use crate::vision::gabor::wavelet::SIDE;
 
 const VARIED_COPIES: usize = 4;
@@ -27,21 +31,33 @@ pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> (Gabor, Prior
     report("the judge of graphs");
     let judge = bunch::judge(samples, &finder, &bunch);
     report("the prior");
+    let prior = for_graphs(samples, &bunch);
+    (Gabor { finder, bunch, judge }, prior)
+}
 
-    // Features come from the bunch graph's own landmarks, since those are what it will have in use.
+/// Features come from the bunch graph's own landmarks, since those are what it will have in use.
+pub fn for_graphs(samples: &[Sample], bunch: &BunchGraph) -> Prior {
+    let mean_shape = &bunch.mean_shape;
     let features = |sample: &Sample, rng: &mut _| {
-        let pose = sample.pose(&mean_shape) * jitter(rng, 4.0, 0.15, 0.1);
-        EngineKind::Gabor.features(bunch.fit(&sample.picture.region(pose, SIDE), pose).1.amplitudes())
+        let pose = sample.pose(mean_shape) * jitter(rng, 4.0, 0.15, 0.1);
+        let region = sample.picture.region(pose, SIDE);
+        EngineKind::Gabor.features(ModelGraph::evenly_lit(&region, mean_shape, &bunch.fit(&region, pose)).amplitudes())
     };
     let originals: Vec<Features> =
         samples.par_iter().enumerate().map(|(i, sample)| features(sample, &mut rng(30, i))).collect();
     let variation = |i: usize| {
         let (rng, photo) = (&mut rng(31, i), i % samples.len());
-        [originals[photo].clone(), features(&samples[photo].varied(&mean_shape, rng), rng)]
+        let varied = samples[photo].varied(mean_shape, rng);
+        let varied = if rng.random_bool(0.4) { varied.under(&Lamp::anywhere(rng), mean_shape) } else { varied };
+        [originals[photo].clone(), features(&varied, rng)]
     };
     let variations: Vec<_> = (0..samples.len() * VARIED_COPIES).into_par_iter().map(variation).collect();
-    let prior = prior::for_graphs(&by_camera(samples.iter().map(|sample| sample.source).zip(originals)), &variations);
-    (Gabor { finder, bunch, judge }, prior)
+    prior::for_graphs(&by_camera(samples.iter().map(|sample| sample.source).zip(originals)), &variations)
+}
+
+/// The prior for an engine that someone else has trained.
+pub fn for_embeddings(faces: Vec<(Source, Features)>) -> Prior {
+    prior::for_embeddings(&by_camera(faces.into_iter()))
 }
 
 /// Which folder a photo is from, and of whom.

@@ -54,6 +54,16 @@ pub fn for_graphs(cameras: &[Camera], variations: &[[Features; 2]]) -> Prior {
     with_conditions(prior, cameras, &encodings)
 }
 
+pub fn for_embeddings(cameras: &[Camera]) -> Prior {
+    let prior = Prior {
+        norm: norm_of(cameras.iter()),
+        whitening: None,
+        relevant_landmarks: Vec::new(),
+        conditions: Vec::new(),
+    };
+    with_conditions(prior, cameras, &[Encoding::default()])
+}
+
 /// Every camera counts the same towards the mean, however many photos it took.
 fn norm_of<'a>(cameras: impl Iterator<Item = &'a Camera> + Clone) -> Norm {
     let norm = |people: &mut dyn Iterator<Item = &Person>| Norm::of(&Statistics::of(people.map(|person| &person[0])));

@@ -6,6 +6,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::Source;
+use super::lamp::Lamp;
 use crate::vision::gabor::bunch::{LANDMARKS, MIRRORED, Shape, eyes};
 use crate::vision::gabor::wavelet::SIDE;
 use crate::vision::geometry::{scale_of, similarity};
@@ -55,6 +56,17 @@ impl Sample {
     /// From the normalised face to the picture.
     pub fn pose(&self, mean_shape: &[Vec2]) -> Affine2 {
         similarity(&self.shape, mean_shape).inverse()
+    }
+
+    pub fn under(&self, lamp: &Lamp, mean_shape: &[Vec2]) -> Self {
+        let (mut raster, to_face) = (self.picture.scaled(1.0).0, self.pose(mean_shape).inverse());
+        for (y, row) in raster.pixels.chunks_mut(raster.size.x as usize).enumerate() {
+            for (x, [grey]) in row.iter_mut().enumerate() {
+                *grey =
+                    (f32::from(*grey) * lamp.gain(to_face.transform_point2(Vec2::new(x as f32, y as f32) + 0.5))) as u8;
+            }
+        }
+        Self { picture: Picture::new(raster, Orientation::NoTransforms), ..*self }
     }
 
     /// The same face as another camera might have taken it: size, framing, backdrop, light, tone and noise.

@@ -3,6 +3,7 @@
 pub mod decode;
 pub mod gabor;
 pub mod geometry;
+pub mod neural;
 pub mod picture;
 pub mod quality;
 
@@ -13,6 +14,7 @@ use self::decode::{BadImage, Photo};
 use self::gabor::Gabor;
 use self::gabor::bunch::ModelGraph;
 use self::geometry::Bounds;
+use self::neural::Neural;
 use self::picture::{Picture, Raster};
 use self::quality::Flaw;
 
@@ -39,6 +41,7 @@ impl Face {
 
 pub enum Engine {
     Gabor(Gabor),
+    Neural(Box<Neural>),
 }
 
 impl Engine {
@@ -46,6 +49,7 @@ impl Engine {
     pub fn faces(&self, photo: &Photo, most: usize) -> Result<Vec<Face>, BadImage> {
         Ok(match self {
             Self::Gabor(gabor) => faces(gabor, &photo.decode()?, most),
+            Self::Neural(neural) => faces(&**neural, &photo.decode()?, most),
         })
     }
 }
@@ -67,8 +71,6 @@ pub struct Sighting {
     /// From the engine's normalised face to the picture.
     pub pose: Affine2,
     pub bounds: Bounds,
-    /// The finder's, 0 to 1.
-    pub confidence: f32,
 }
 
 /// A photo whose tag is missing or wrong has no upright face, so the other three turns are tried then.
@@ -80,8 +82,7 @@ pub fn faces<const C: usize>(reader: &impl Reader<C>, picture: &Picture<C>, most
     let faces_when = |turn: Orientation| {
         let (turned, back) = small.turned(turn);
         let back = to_picture * back;
-        let placed =
-            |seen: Sighting| Sighting { pose: back * seen.pose, bounds: seen.bounds.transformed(back), ..seen };
+        let placed = |seen: Sighting| Sighting { pose: back * seen.pose, bounds: seen.bounds.transformed(back) };
         let mut sightings: Vec<Sighting> = reader.find(&turned).into_iter().map(placed).collect();
         sightings.sort_by(|a, b| by_prominence(a.bounds, b.bounds));
         // A texture can give any number of false sightings, and each costs a closer look.

@@ -3,6 +3,7 @@
 mod access;
 mod calibration;
 mod commands;
+mod engines;
 mod enrollment;
 mod layout;
 mod matching;

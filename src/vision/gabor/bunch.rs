@@ -6,6 +6,7 @@ use glam::{Affine2, Vec2};
 use serde::{Deserialize, Serialize};
 
 use super::jet::{DIRECTIONS, Jet, PolarJet};
+use super::lighting::evened;
 use super::wavelet::{Canvas, SIDE};
 use crate::linear::Linear;
 use crate::vision::geometry::similarity;
@@ -38,9 +39,18 @@ pub struct ModelGraph {
 impl ModelGraph {
     /// Normalises the face so that `shape`, in the picture, lies over `mean_shape`, and takes the jets.
     pub fn at(region: &Region<1>, mean_shape: &[Vec2], shape: &Shape) -> Self {
+        Self::through(region, mean_shape, shape, Canvas::new)
+    }
+
+    /// The graph to recognise a face by. Finding the landmarks does without the cost of evening the light.
+    pub fn evenly_lit(region: &Region<1>, mean_shape: &[Vec2], shape: &Shape) -> Self {
+        Self::through(region, mean_shape, shape, |face| Canvas::new(&evened(face)))
+    }
+
+    fn through(region: &Region<1>, mean_shape: &[Vec2], shape: &Shape, canvas: fn(&[f32]) -> Canvas) -> Self {
         let to_face = similarity(shape, mean_shape);
         let (pose, nodes) = (to_face.inverse(), shape.map(|point| Canvas::snap(to_face.transform_point2(point))));
-        let canvas = Canvas::new(region.crop(pose, SIDE).as_flattened());
+        let canvas = canvas(region.crop(pose, SIDE).as_flattened());
         Self { pose, nodes, jets: nodes.iter().map(|&node| canvas.jet(node)).collect() }
     }
 
@@ -84,11 +94,10 @@ pub struct BunchGraph {
 }
 
 impl BunchGraph {
-    /// The landmarks of the face near `pose`, in the picture, and the model graph on them.
-    pub fn fit(&self, region: &Region<1>, pose: Affine2) -> (Shape, ModelGraph) {
+    /// The landmarks of the face near `pose`, in the picture.
+    pub fn fit(&self, region: &Region<1>, pose: Affine2) -> Shape {
         let graph = ModelGraph::roughly_near(region, pose, &self.mean_shape, &self.coarse_steps);
-        let shape = graph.moved(&self.elastic_step.apply(&self.bunches.wishes(&graph, &self.mean_shape)));
-        (shape, ModelGraph::at(region, &self.mean_shape, &shape))
+        graph.moved(&self.elastic_step.apply(&self.bunches.wishes(&graph, &self.mean_shape)))
     }
 }
 

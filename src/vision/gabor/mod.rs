@@ -3,12 +3,13 @@
 pub mod bunch;
 pub mod finder;
 pub mod jet;
+mod lighting;
 pub mod wavelet;
 
 use glam::Vec2;
 use serde::{Deserialize, Serialize};
 
-use self::bunch::{BunchGraph, eyes};
+use self::bunch::{BunchGraph, ModelGraph, eyes};
 use self::finder::Finder;
 use super::geometry::Bounds;
 use super::picture::{Picture, Raster};
@@ -39,14 +40,16 @@ impl Reader<1> for Gabor {
         self.finder
             .find(raster)
             .into_iter()
-            .map(|pose| Sighting { pose, bounds: mean_bounds.transformed(pose), confidence: 1.0 })
+            .map(|pose| Sighting { pose, bounds: mean_bounds.transformed(pose) })
             .collect()
     }
 
     fn describe(&self, picture: &Picture<1>, sighting: Sighting) -> Option<Face> {
         let region = picture.region(sighting.pose, wavelet::SIDE);
-        let (shape, graph) = self.bunch.fit(&region, sighting.pose);
-        let fit = Some(self.judge.apply(&graph.coarse_evidence())[0]).filter(|&fit| fit > FACE)?;
+        let shape = self.bunch.fit(&region, sighting.pose);
+        let evidence = ModelGraph::at(&region, &self.bunch.mean_shape, &shape).coarse_evidence();
+        let fit = Some(self.judge.apply(&evidence)[0]).filter(|&fit| fit > FACE)?;
+        let graph = ModelGraph::evenly_lit(&region, &self.bunch.mean_shape, &shape);
         let crop = quality::crop(&region, eyes(&shape));
         Some(Face {
             bounds: Bounds::around(shape).within(picture.size()),

@@ -61,6 +61,10 @@ impl Server {
         Self::on(&Database::new(), &[])
     }
 
+    pub fn neural() -> Self {
+        Self::on(&Database::new(), &[("LIKENESS_MODELS", &super::wheels::models_folder())])
+    }
+
     pub fn on(database: &Database, variables: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let settings = [
