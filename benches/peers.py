@@ -1,0 +1,102 @@
+"""The peers, each on one thread."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import dlib
+import faiss
+import face_recognition_models
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import numpy_helper
+
+from service import median_ms
+
+Bits = NDArray[np.uint8]
+YUNET = "face_detection_yunet_2023mar.onnx"
+SFACE = "face_recognition_sface_2021dec_int8bq.onnx"
+
+
+def faiss_ms(gallery: Bits, probes: Bits, level: str | None = None) -> tuple[float, float]:
+    """For one probe, and for 64 at once. `level` holds faiss to an instruction set."""
+    faiss.omp_set_num_threads(1)
+    best = faiss.SIMDConfig.get_level()
+    faiss.SIMDConfig.set_level(getattr(faiss, f"SIMDLevel_{level}") if level else best)
+    index = faiss.IndexBinaryFlat(1920)
+    index.add(gallery)
+    one = median_ms(lambda probe: index.search(probe[None], 5), probes[:64])
+    batch = median_ms(lambda _: index.search(probes[:64], 5), range(3))
+    faiss.SIMDConfig.set_level(best)
+    return one, batch
+
+
+def pgvector_ms(data_dir: Path, probes: Bits) -> float:
+    """Its exact Hamming scan, over the rows that Likeness stored in its own PostgreSQL."""
+    query = "SELECT id FROM faces ORDER BY bits_odd <~> x'{}'::bit(1920) LIMIT 5;"
+    setup = "CREATE EXTENSION IF NOT EXISTS vector; SET max_parallel_workers_per_gather = 0;\n\\timing on\n"
+    script = setup + "\n".join(query.format(probe.tobytes().hex()) for probe in probes[:9])
+    psql = ["psql", "-v", "ON_ERROR_STOP=1", "-h", str(data_dir / "postgres"), "-U", "likeness", "postgres"]
+    lines = subprocess.check_output(psql, input=script, text=True).splitlines()
+    return float(np.median([float(line.split()[1]) for line in lines if line.startswith("Time:")]))
+
+
+def loadable_sface(models: Path, out: Path) -> Path:
+    """The published file loads in neither OpenCV nor ONNX Runtime until its weights are plain constants."""
+    model = onnx.load(models / SFACE)
+    graph = model.graph
+    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    layers = []
+    for node in graph.node:
+        if node.op_type == "DequantizeLinear":
+            values, *by_block = (constants[name].astype(np.float32) for name in node.input)
+            block = onnx.helper.get_node_attr_value(node, "block_size")
+            scale, zero = (np.repeat(each, block, axis=-1)[..., : values.shape[-1]] for each in by_block)
+            constants[node.output[0]] = (values - zero) * scale
+        elif node.op_type == "Reshape":
+            constants[node.output[0]] = constants[node.input[0]].reshape(constants[node.input[1]])
+        else:
+            layers.append(node)
+    used = {name for layer in layers for name in layer.input}
+    weights = [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used]
+    inputs = [each for each in graph.input if each.name not in constants]
+    plain = onnx.helper.make_graph(layers, "sface", inputs, graph.output, weights)
+    onnx.save(onnx.helper.make_model(plain, opset_imports=model.opset_import, ir_version=model.ir_version), out)
+    return out
+
+
+def opencv(models: Path, scratch: Path) -> Callable[[bytes], Any]:
+    """Decodes, finds the faces, embeds each and searches 1,000 embeddings."""
+    cv2.setNumThreads(1)
+    finder = cv2.FaceDetectorYN.create(str(models / YUNET), "", (250, 250))
+    embedder = cv2.FaceRecognizerSF.create(str(loadable_sface(models, scratch / "sface.onnx")), "")
+    enrolled = np.random.default_rng(0).standard_normal((1000, 128), dtype=np.float32)
+
+    def identify(photo: bytes) -> Any:
+        image: Any = cv2.imdecode(np.frombuffer(photo, np.uint8), cv2.IMREAD_COLOR)
+        finder.setInputSize(image.shape[1::-1])
+        faces = finder.detect(image)[1]
+        crops = [] if faces is None else [embedder.alignCrop(image, face) for face in faces]
+        return [np.argmax(enrolled @ embedder.feature(crop)[0]) for crop in crops]
+
+    return identify
+
+
+def dlib_pipeline() -> Callable[[bytes], Any]:
+    """The same job with its HOG finder, five-point aligner and ResNet."""
+    finder = dlib.get_frontal_face_detector()
+    aligner = dlib.shape_predictor(face_recognition_models.pose_predictor_five_point_model_location())
+    embedder = dlib.face_recognition_model_v1(face_recognition_models.face_recognition_model_location())
+    enrolled = np.random.default_rng(0).standard_normal((1000, 128))
+
+    def identify(photo: bytes) -> Any:
+        image = cv2.imdecode(np.frombuffer(photo, np.uint8), cv2.IMREAD_COLOR_RGB)
+        embeddings = [embedder.compute_face_descriptor(image, aligner(image, box)) for box in finder(image)]
+        return [np.argmax(enrolled @ np.array(embedding)) for embedding in embeddings]
+
+    return identify
