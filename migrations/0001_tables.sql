@@ -54,6 +54,11 @@ CREATE TABLE faces (
 ALTER TABLE faces ALTER features SET STORAGE EXTERNAL, ALTER crop SET STORAGE EXTERNAL;
 CREATE INDEX faces_by_subject ON faces (collection, subject, id);
 
+CREATE TABLE regional_models (
+    collection bigint PRIMARY KEY REFERENCES collections ON DELETE CASCADE,
+    model bytea NOT NULL
+);
+
 -- The subjects whose faces each recent write changed.
 CREATE TABLE changes (
     collection bigint REFERENCES collections ON DELETE CASCADE,

@@ -2,7 +2,7 @@
 
 use faer::linalg::solvers::Solve;
 use faer::{Mat, MatRef, Side};
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::linear::Linear;
 
@@ -47,6 +47,19 @@ pub fn eigen(matrix: &Array2<f32>) -> (Array1<f32>, Array2<f32>) {
     let eigen = to_faer(matrix.view()).self_adjoint_eigen(Side::Lower).expect("the matrix is finite");
     let values = eigen.S().column_vector().iter().rev().copied().collect();
     (values, from_faer(eigen.U().transpose().reverse_rows()))
+}
+
+/// The unit axes, as rows, along which centred rows vary most. With fewer rows than columns they are found
+/// from the rows' own products, which is the smaller problem.
+pub fn principal_axes(rows: &Array2<f32>, count: usize) -> Array2<f32> {
+    if rows.nrows() >= rows.ncols() {
+        return eigen(&scatter(rows)).1.slice_move(s![..count, ..]);
+    }
+    let (values, mixes) = eigen(&rows.dot(&rows.t()));
+    // Rows that repeat span fewer axes than were asked for, and the rest would be rounding noise.
+    let count = values.iter().take(count).filter(|&&value| value > values[0] * 1e-6).count().max(1);
+    let lengths = values.slice(s![..count]).mapv(|value| value.max(1e-20).sqrt());
+    mixes.slice(s![..count, ..]).dot(rows) / lengths.insert_axis(Axis(1))
 }
 
 /// The directions, as rows, that have the most `signal` for their `noise`, best first, and that ratio.

@@ -8,6 +8,7 @@ pub mod gallery;
 pub mod http;
 pub mod linear;
 pub mod model;
+pub mod regional;
 pub mod service;
 pub mod store;
 pub mod train;

@@ -9,12 +9,14 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::folder::{self, PhotoFile};
+use super::settings::Settings;
+use super::suites;
 use crate::dfm::encoding::{Competition, Encoding, Values};
 use crate::dfm::features::Features;
 use crate::eval::standard::{Trial, cosine_distance};
 use crate::eval::table::percent;
 use crate::eval::{People, pairs};
-use crate::model::{EngineKind, Model, Models};
+use crate::model::{EngineKind, Model};
 use crate::vision::Face;
 use crate::vision::decode::Photo;
 
@@ -37,6 +39,8 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten, next_help_heading = "The theses' experiments")]
+    suites: suites::Arguments,
 }
 
 /// What was read from the photos of a folder.
@@ -58,7 +62,7 @@ impl<T: Send> Readings<T> {
             match result {
                 Ok(reading) => readings.found.push((file, reading)),
                 Err(error) => {
-                    eprintln!("{}: {error}", file.path.display());
+                    eprintln!("{}: {error:#}", file.path.display());
                     readings.missed.push(file);
                 }
             }
@@ -76,7 +80,11 @@ pub fn main_face(model: &Model, photo: &Photo) -> Result<Face> {
     model.engine.as_ref().context("this engine reads no photos")?.faces(photo, 1)?.pop().context("no face was found")
 }
 
-pub fn run(models: &Models, arguments: Arguments) -> Result<()> {
+pub fn run(settings: &Settings, arguments: Arguments) -> Result<()> {
+    if let Some(suite) = arguments.suites.suite {
+        return suites::run(suite, &arguments.folder, arguments.suites, arguments.json);
+    }
+    let models = super::models::load(settings)?;
     let Arguments { false_accept_rate, values, .. } = arguments;
     ensure!((1e-9..=0.1).contains(&false_accept_rate), "--false-accept-rate must be from 0.000000001 to 0.1");
     let engine = arguments.engine.unwrap_or(if values == Values::Whitened { models.best() } else { EngineKind::Gabor });

@@ -7,6 +7,7 @@ mod keys;
 mod models;
 mod serve;
 mod settings;
+mod suites;
 mod train;
 mod transfer;
 
@@ -64,7 +65,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Serve => Runtime::new()?.block_on(serve::run(settings))?,
         Command::Import(arguments) => return transfer::import(&settings, arguments),
         Command::Export(arguments) => transfer::export(&settings, arguments)?,
-        Command::Eval(arguments) => eval::run(&models::load(&settings)?, arguments)?,
+        Command::Eval(arguments) => eval::run(&settings, arguments)?,
         Command::Keys(command) => Runtime::new()?.block_on(keys::run(settings, command))?,
         Command::Train(arguments) => train::run(&settings, arguments)?,
         Command::Models(command) => models::run(&settings, command)?,

@@ -1,8 +1,11 @@
 //! Measuring accuracy on a set of faces, with the service's own code and no database.
 
+pub mod kite;
+pub mod ma;
 pub mod metrics;
 pub mod pairs;
 pub mod relevance;
+pub mod report;
 pub mod standard;
 pub mod table;
 

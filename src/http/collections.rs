@@ -3,6 +3,8 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -11,6 +13,7 @@ use utoipa_axum::routes;
 use super::App;
 use super::access::{Caller, MayAdminister, MayWrite};
 use super::body::JsonBody;
+use super::face_input::ImageFile;
 use super::wire::{CompetitionName, EngineName, IndexName, ValuesName};
 use crate::dfm::bstring::fraction;
 use crate::dfm::calibration::{Basis, LEAST_SUBJECTS_WITHOUT_PRIOR};
@@ -24,6 +27,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_collections))
         .routes(routes!(put_collection, get_collection, patch_collection, delete_collection))
         .routes(routes!(renorm))
+        .routes(routes!(mean_face))
 }
 
 /// What is left out stays as it is, or takes its default in a new collection.
@@ -238,4 +242,13 @@ async fn delete_collection(State(service): State<Service>, caller: MayAdminister
     responses((status = 202, description = "It is done, or under way", body = CollectionJson)))]
 async fn renorm(State(service): State<Service>, caller: MayAdminister) -> Result<(StatusCode, Json<CollectionJson>)> {
     Ok((StatusCode::ACCEPTED, Json(service.renorm(&caller.collection).await?.into())))
+}
+
+/// Draw the norm's mean face
+///
+/// For `gabor` collections. The amplitudes are the norm's; phases and shape are the model's, since neither is stored.
+#[utoipa::path(get, path = "/v1/collections/{collection}/norm/image",
+    responses((status = 200, description = "128x128 grey", body = ImageFile, content_type = "image/png")))]
+async fn mean_face(State(service): State<Service>, caller: MayWrite) -> Result<impl IntoResponse> {
+    Ok(([(CONTENT_TYPE, "image/png")], service.mean_face(&caller.collection).await?))
 }

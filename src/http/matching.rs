@@ -13,9 +13,11 @@ use super::App;
 use super::access::{MayMatch, MayWrite, Query, SubjectName, limit};
 use super::collections::uncalibrated;
 use super::face_input::{FaceJson, ImageFile, ImageForm, OneFace, PairForm, PairJson, TwoFaces};
+use super::regional::Votes;
 use super::wire::{BoxJson, TemplateJson};
 use crate::dfm::bstring::fraction;
-use crate::service::{Decision, Encoded, Identified, Result, Service};
+use crate::regional::verifier::{REGIONS, count};
+use crate::service::{Ballot, Decision, Encoded, Identified, Result, Service};
 use crate::store::{Role, Winner};
 use crate::vision::Face;
 
@@ -66,20 +68,58 @@ struct Verification {
     comparison: Comparison,
     /// Of the most prominent face, which is the one that was checked. Null unless an image was sent.
     r#box: Option<BoxJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    votes: Option<Votes>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct VerifyQuery {
+    /// With `regional`, `distance` is the share of the regions that voted no.
+    #[param(inline)]
+    method: Option<Method>,
+}
+
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Method {
+    Dfm,
+    Regional,
+}
+
+impl Verification {
+    fn by_regions(ballot: Ballot, role: Role) -> Self {
+        let (sees_all, total) = (role > Role::Match, count(&ballot.votes));
+        let share_against = |votes: usize| 1.0 - votes as f64 / REGIONS as f64;
+        let (distance, threshold) =
+            (sees_all.then(|| share_against(total)), sees_all.then(|| Some(share_against(ballot.needed))));
+        let comparison = Comparison { r#match: total >= ballot.needed, distance, threshold, reason: None };
+        Self { comparison, r#box: box_of(Some(&ballot.face)), votes: sees_all.then(|| Votes::from(&ballot)) }
+    }
 }
 
 /// Is this the subject?
-#[utoipa::path(post, path = "/v1/collections/{collection}/subjects/{subject}/verify",
+#[utoipa::path(post, path = "/v1/collections/{collection}/subjects/{subject}/verify", params(VerifyQuery),
     request_body(content((ImageForm = "multipart/form-data"), (FaceJson = "application/json"), (ImageFile = "application/octet-stream"))),
     responses((status = 200, description = "The decision", body = Verification)))]
 async fn verify(
     State(service): State<Service>,
     caller: MayMatch,
     SubjectName(subject): SubjectName,
+    Query(query): Query<VerifyQuery>,
     OneFace(input, _, _memory): OneFace,
 ) -> Result<Json<Verification>> {
+    if query.method == Some(Method::Regional) {
+        let ballot = service.verify_regional(&caller.collection, &subject, input).await?;
+        return Ok(Json(Verification::by_regions(ballot, caller.grant.role)));
+    }
     let (decision, face) = service.verify(&caller.collection, &subject, input).await?;
-    Ok(Json(Verification { comparison: Comparison::new(decision, caller.grant.role), r#box: box_of(face.as_ref()) }))
+    Ok(Json(Verification {
+        comparison: Comparison::new(decision, caller.grant.role),
+        r#box: box_of(face.as_ref()),
+        votes: None,
+    }))
 }
 
 #[derive(Deserialize, IntoParams)]

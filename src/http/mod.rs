@@ -13,6 +13,7 @@ mod lines;
 mod matching;
 mod openapi;
 mod problem;
+mod regional;
 mod server;
 mod subjects;
 mod wire;
@@ -51,6 +52,7 @@ pub fn router(service: Service) -> Router {
         .merge(faces::routes())
         .merge(subjects::routes())
         .merge(collections::routes())
+        .merge(regional::routes())
         .merge(import::routes())
         .merge(export::routes())
         .merge(keys::routes())

@@ -102,3 +102,7 @@ string_enum! {
     /// Whether all values compete with each other, or only those of one landmark.
     CompetitionName: "by_model_graph", "by_landmark"
 }
+string_enum! {
+    /// How each region is reduced: by PCA (the default), or by spatially smooth LDA.
+    SubspaceName: "pca", "slda"
+}

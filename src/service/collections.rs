@@ -9,6 +9,8 @@ use crate::dfm::norm::Norm;
 use crate::dfm::statistics::Statistics;
 use crate::model::{EngineKind, Model};
 use crate::store::{Collection, Index, Settings};
+use crate::vision::Engine;
+use crate::vision::gabor::reconstruct::png;
 
 pub const DEFAULT_COLLECTION: &str = "default";
 
@@ -143,6 +145,16 @@ impl Service {
         (collection.renorm, collection.contents.dimensions) = (None, norm.dimensions());
         write.db.collection.norm = self.save_norm(write, norm, number, subjects).await?;
         self.calibrate(write).await
+    }
+
+    /// The norm's mean face, as a PNG file.
+    pub async fn mean_face(&self, name: &Name) -> Result<Vec<u8>> {
+        let codec = self.codec(&self.collection(name).await?).await?;
+        self.compute(move || match &codec.model.engine {
+            Some(Engine::Gabor(gabor)) => Ok(png(&gabor.typical_face(&codec.encoder.norm.mean).into())),
+            _ => Err(Code::Conflict.because("only the jets of a `gabor` collection can be drawn as a face")),
+        })
+        .await
     }
 
     pub async fn delete_collection(&self, name: Name) -> Result<()> {

@@ -187,12 +187,6 @@ impl Writer {
         Ok(())
     }
 
-    pub async fn delete_crops(&mut self) -> Result<()> {
-        let update = query("UPDATE faces SET crop = NULL WHERE collection = $1 AND crop IS NOT NULL");
-        update.bind(self.collection.id).execute(&mut *self.transaction).await?;
-        Ok(())
-    }
-
     fn count_faces(&mut self, faces: i64, bare: i64) {
         let contents = &mut self.collection.contents;
         contents.faces += faces;

@@ -6,6 +6,7 @@ mod faces;
 mod keys;
 mod private;
 mod programs;
+mod regional;
 mod snapshot;
 mod subjects;
 mod writer;

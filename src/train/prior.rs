@@ -13,7 +13,7 @@ use crate::dfm::encoding::{Competition, Encoder, Encoding, JET, Prior, Values};
 use crate::dfm::features::Features;
 use crate::dfm::norm::Norm;
 use crate::dfm::statistics::Statistics;
-use crate::eval::relevance::{best_landmarks, channel_capacity};
+use crate::eval::relevance::{best_landmarks, by_landmark, channel_capacity};
 use crate::linear::Linear;
 use crate::vision::gabor::bunch::MIRRORED;
 use crate::vision::gabor::jet::DIRECTIONS;
@@ -41,7 +41,7 @@ pub fn for_graphs(cameras: &[Camera], variations: &[[Features; 2]]) -> Prior {
         people.iter().map(|person| person.iter().map(|face| z_scores.encode(face)).collect()).collect();
     let prior = Prior {
         whitening: Some(whitening(&norm, &people, variations)),
-        relevant_landmarks: best_landmarks(&channel_capacity(&bits)),
+        relevant_landmarks: best_landmarks(&by_landmark(&channel_capacity(&bits))),
         norm,
         conditions: Vec::new(),
     };

@@ -6,7 +6,7 @@ use super::geometry::similarity;
 use super::picture::Region;
 
 /// The side of a face's crop.
-pub const CROP: usize = 64;
+pub const CROP: usize = crate::regional::SIDE;
 const EYES_IN_CROP: [Vec2; 2] = [Vec2::new(16.0, 16.0), Vec2::new(48.0, 16.0)];
 /// A little under the 48 that is promised, since a width is only an estimate.
 const LEAST_WIDTH: f32 = 42.0;

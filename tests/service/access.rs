@@ -7,10 +7,10 @@ fn least_role(operation: &str) -> usize {
     match operation {
         "verify" | "identify" => 0,
         "enroll" | "compare" | "encode" | "import" | "export" => 1,
-        "list_collections" | "get_collection" | "list_duplicates" => 1,
+        "list_collections" | "get_collection" | "list_duplicates" | "mean_face" => 1,
         "list_subjects" | "get_subject" | "patch_subject" | "delete_subject" | "list_faces" | "get_face"
         | "delete_face" => 1,
-        "put_collection" | "patch_collection" | "delete_collection" | "renorm" => 2,
+        "put_collection" | "patch_collection" | "delete_collection" | "renorm" | "train_regional" => 2,
         "create_key" | "list_keys" | "revoke_key" => 2,
         other => panic!("say here who may call `{other}`"),
     }

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::Path;
 
 /// A module may use only those after it.
-const LAYERS: [&str; 12] =
-    ["cli", "http", "service", "train", "eval", "store", "model", "vision", "gallery", "dfm", "algebra", "linear"];
+const LAYERS: [&str; 13] = [
+    "cli", "http", "service", "train", "eval", "store", "model", "vision", "regional", "gallery", "dfm", "algebra",
+    "linear",
+];
 
 /// Each is named only in the modules beside it.
 const CONFINED: [(&str, &[&str]); 6] = [

@@ -10,4 +10,5 @@ mod matching;
 mod norms;
 mod subjects;
 mod support;
+mod theses;
 mod transfer;

@@ -31,6 +31,10 @@ impl Jet {
         Self(responses)
     }
 
+    pub fn from_polar(amplitudes: &[f32], phases: &[f32; KERNELS]) -> Self {
+        Self(std::array::from_fn(|j| Complex32::from_polar(amplitudes[j], phases[j])))
+    }
+
     pub fn amplitudes(&self) -> [f32; KERNELS] {
         self.0.map(|response| response.norm_sqr().sqrt())
     }
@@ -52,6 +56,10 @@ pub struct PolarJet {
 }
 
 impl PolarJet {
+    pub fn phases(&self) -> [f32; KERNELS] {
+        std::array::from_fn(|j| self.phases[j])
+    }
+
     /// How far to move from where this jet was taken to find `target`, and the similarity with phase there.
     ///
     /// A high frequency's phase repeats every few pixels, so each lower one first tells which repeat is meant.

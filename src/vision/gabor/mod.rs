@@ -4,6 +4,7 @@ pub mod bunch;
 pub mod finder;
 pub mod jet;
 mod lighting;
+pub mod reconstruct;
 pub mod wavelet;
 
 use glam::Vec2;
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use self::bunch::{BunchGraph, ModelGraph, eyes};
 use self::finder::Finder;
+use self::jet::{Jet, KERNELS, PolarJet};
+use self::reconstruct::{mean_phases, picture};
 use super::geometry::Bounds;
 use super::picture::{Picture, Raster};
 use super::{Face, Reader, Sighting, quality};
@@ -26,6 +29,16 @@ pub struct Gabor {
     pub bunch: BunchGraph,
     /// From a graph's coarse evidence to about 1 if it lies on a face, and about -1 if not.
     pub judge: Linear,
+}
+
+impl Gabor {
+    /// The face with these amplitudes, and the phases and shape that are typical of the training faces.
+    pub fn typical_face(&self, amplitudes: &[f32]) -> image::GrayImage {
+        let jet = |(amplitudes, bunch): (&[f32], &Vec<PolarJet>)| {
+            Jet::from_polar(amplitudes, &mean_phases(bunch.iter().map(PolarJet::phases)))
+        };
+        picture(&self.bunch.mean_shape, &Vec::from_iter(amplitudes.chunks(KERNELS).zip(&self.bunch.bunches.0).map(jet)))
+    }
 }
 
 impl Reader<1> for Gabor {

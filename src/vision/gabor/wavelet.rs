@@ -20,6 +20,16 @@ const STRIDE: usize = SIDE + 2 * MARGIN;
 
 type Lanes = [f32; 8];
 
+/// One factor of a kernel: a wave of frequency `k` under a Gaussian, `at` pixels from the centre.
+fn factor(k: f32, spread: f32, at: f32) -> Complex32 {
+    Complex32::from_polar((-0.5 * (at / spread).powi(2)).exp() / spread, -k * at)
+}
+
+/// The kernel of this wave, at an offset from its centre.
+pub fn kernel(wave: Vec2, at: Vec2) -> Complex32 {
+    factor(wave.x, SIGMA / wave.length(), at.x) * factor(wave.y, SIGMA / wave.length(), at.y)
+}
+
 /// The eight kernels of one frequency. Each is a column filter times a row filter, and directions
 /// μ and 8 - μ share the column filter.
 struct Kernels {
@@ -40,7 +50,7 @@ impl Kernels {
         let spread = SIGMA / waves[0].length();
         let radius = (2.5 * spread).round() as i32;
         let tap = |k: f32, at: i32| match at.abs() <= radius {
-            true => Complex32::from_polar((-0.5 * (at as f32 / spread).powi(2)).exp() / spread, -k * at as f32),
+            true => factor(k, spread, at as f32),
             false => Complex32::ZERO,
         };
         let total = |k: f32| (-radius..=radius).map(|at| tap(k, at).re).sum::<f32>();
