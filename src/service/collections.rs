@@ -8,7 +8,7 @@ use crate::dfm::encoding::Encoding;
 use crate::dfm::norm::Norm;
 use crate::dfm::statistics::Statistics;
 use crate::model::{EngineKind, Model};
-use crate::store::{Collection, Index, Settings};
+use crate::store::{self, Collection, Index, Settings};
 use crate::vision::Engine;
 use crate::vision::gabor::reconstruct::png;
 
@@ -126,6 +126,14 @@ impl Service {
         if write.db.collection.counter == 0 || (old.engine, old.encoding) != (settings.engine, settings.encoding) {
             let norm = self.model(settings.engine)?.freeze(&Statistics::default(), 0);
             self.start_afresh(write, &norm, write.db.collection.norm.number + 1, 0).await?;
+        }
+        if old.index != Index::Postgres && settings.index == Index::Postgres {
+            let lacking = |error: store::Error| match error.is_outage() {
+                true => Fault::from(error),
+                false => Code::Conflict
+                    .because(format!("install pgvector, and have a superuser run `CREATE EXTENSION vector`: {error}")),
+            };
+            write.db.enable_pgvector().await.map_err(|error| lacking(error).in_field("index"))?;
         }
         if old.keep_crops && !settings.keep_crops {
             write.db.delete_crops().await?;

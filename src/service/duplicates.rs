@@ -2,13 +2,16 @@
 //! million faces, so each page does a bounded share of the work and says how far it has come.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use super::replica::View;
 use super::{Name, Result, Service};
 use crate::gallery::{Entry, Gallery, Probe};
-use crate::store::Collection;
+use crate::store::{Collection, Contents, Index};
 
 /// About a second's worth.
 const COMPARISONS_PER_PAGE: usize = 1 << 28;
+const COMPARISONS_PER_PAGE_IN_POSTGRES: i64 = 1 << 23;
 const MATCHES_PER_FACE: usize = 32;
 
 pub struct DuplicatePage {
@@ -21,28 +24,49 @@ pub struct DuplicatePage {
     pub progress: f64,
 }
 
+/// The pairs, the subject after which the next page starts, and the share of the faces after it.
+type Page = (BTreeMap<[i64; 2], u32>, Option<i64>, f64);
+
 impl Service {
     pub async fn duplicates(&self, collection: &Name, after: i64) -> Result<DuplicatePage> {
         let view = self.view(&self.collection(collection).await?).await?;
-        let (this, searched, collection) = (self.clone(), view.clone(), &view.collection);
-        let search = move || {
-            let later = searched.gallery.after(after);
-            let (page, next) = next_page(&later, after);
-            (this.pairs(&searched.collection, &later, &page), next)
+        let (collection, threshold) = (&view.collection, view.collection.threshold(view.collection.contents.faces));
+        let (pairs, next, left) = match (threshold, collection.settings.index) {
+            (None, _) => Page::default(),
+            (_, Index::Memory) => self.page_in_memory(view.clone(), after).await?,
+            (Some(threshold), Index::Postgres) => self.page_in_postgres(collection, after, threshold).await?,
         };
-        let (pairs, next) = self.pool.run(search).await?;
         let names = self.store.subject_names(collection.id, &Vec::from_iter(pairs.keys().flatten().copied())).await?;
         let named =
             |([a, b], differing): ([i64; 2], u32)| Some(([names.get(&a)?.clone(), names.get(&b)?.clone()], differing));
         let mut pairs: Vec<_> = pairs.into_iter().filter_map(named).collect();
         pairs.sort_by_key(|&(_, differing)| differing);
-        let left = next.map_or(0.0, |next| view.gallery.after(next).faces() as f64 / view.gallery.faces() as f64);
-        Ok(DuplicatePage {
-            pairs,
-            threshold: collection.threshold(collection.contents.faces),
-            next,
-            progress: 1.0 - left.powi(2),
-        })
+        Ok(DuplicatePage { pairs, threshold, next, progress: 1.0 - left.powi(2) })
+    }
+
+    async fn page_in_postgres(&self, collection: &Collection, after: i64, threshold: u32) -> Result<Page> {
+        let Contents { faces, last_subject, .. } = collection.contents;
+        let until = after
+            .max(0)
+            .saturating_add(COMPARISONS_PER_PAGE_IN_POSTGRES / faces.max(1) * last_subject / faces.max(1) + 1);
+        let pairs = self.store.pairs_within(collection, [after, until], threshold).await?;
+        let left = (last_subject - until).max(0) as f64 / last_subject.max(1) as f64;
+        Ok((
+            pairs.into_iter().map(|(a, b, differing)| ([a, b], differing.cast_unsigned())).collect(),
+            (left > 0.0).then_some(until),
+            left,
+        ))
+    }
+
+    async fn page_in_memory(&self, view: Arc<View>, after: i64) -> Result<Page> {
+        let this = self.clone();
+        let search = move || {
+            let later = view.gallery.after(after);
+            let (page, next) = next_page(&later, after);
+            let left = next.map_or(0.0, |next| later.after(next).faces() as f64 / view.gallery.faces() as f64);
+            (this.pairs(&view.collection, &later, &page), next, left)
+        };
+        self.pool.run(search).await
     }
 
     fn pairs(&self, collection: &Collection, later: &Gallery, page: &[Entry]) -> BTreeMap<[i64; 2], u32> {

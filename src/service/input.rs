@@ -16,6 +16,7 @@ pub const MAX_FACES: usize = 128;
 const DIMENSIONS: std::ops::RangeInclusive<usize> = 16..=8192;
 
 /// The ways in which a face comes in.
+#[expect(clippy::large_enum_variant, reason = "boxing would cost an import an allocation per template")]
 pub enum Input {
     Image(Vec<u8>),
     /// The amplitudes of each jet.
@@ -51,6 +52,7 @@ pub struct Observation {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "as for `Input`")]
 pub enum Signature {
     Features(Features),
     Template(Template),

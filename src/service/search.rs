@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use super::replica::View;
 use super::{Fault, Result, Service, locked};
 use crate::gallery::{Candidate, Gallery, Probe, Search};
-use crate::store::Collection;
+use crate::store::{Collection, Index};
 
 /// Comparisons that take less time than handing them to a worker.
 const INLINE_COMPARISONS: usize = 8192;
@@ -22,6 +22,13 @@ pub struct Waiting(Mutex<Vec<(Vec<Probe>, oneshot::Sender<Found>)>>);
 impl Service {
     /// For each probe, the ids of the nearest subjects.
     pub(super) async fn nearest(&self, view: &Arc<View>, probes: Vec<Probe>) -> Result<Vec<Vec<i64>>> {
+        if view.collection.settings.index == Index::Postgres {
+            let mut found = Vec::new();
+            for probe in probes {
+                found.push(self.store.nearest(&view.collection, probe.bits, probe.limit).await?);
+            }
+            return Ok(found);
+        }
         let found = match probes.len() * view.gallery.faces() <= INLINE_COMPARISONS {
             true => self.scan(&view.collection, &view.gallery, &probes),
             false => self.scan_with_others(view.clone(), probes).await?,

@@ -87,27 +87,30 @@ pub struct Renorm {
 
 impl Store {
     pub async fn collection(&self, name: &str) -> Result<Option<Collection>> {
-        Ok(query_as("SELECT * FROM collections WHERE name = $1").bind(name).fetch_optional(&self.pool).await?)
+        Ok(query_as("SELECT * FROM collections WHERE name = $1")
+            .bind(name)
+            .fetch_optional(&mut *self.link().await?)
+            .await?)
     }
 
     pub async fn collections(&self) -> Result<Vec<Collection>> {
-        Ok(query_as("SELECT * FROM collections ORDER BY name").fetch_all(&self.pool).await?)
+        Ok(query_as("SELECT * FROM collections ORDER BY name").fetch_all(&mut *self.link().await?).await?)
     }
 
     pub async fn norm(&self, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
-        norm(&self.pool, collection, tag).await
+        norm(&mut *self.link().await?, collection, tag).await
     }
 }
 
 impl Snapshot {
     pub async fn norm(&mut self) -> Result<Norm> {
-        Ok(norm(&mut *self.transaction, self.collection.id, &self.collection.norm)
+        Ok(norm(&mut self.transaction, self.collection.id, &self.collection.norm)
             .await?
             .ok_or(sqlx::Error::RowNotFound)?)
     }
 }
 
-async fn norm(database: impl sqlx::PgExecutor<'_>, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
+async fn norm(database: &mut sqlx::PgConnection, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
     let select = query_scalar("SELECT norm FROM norms WHERE collection = $1 AND fingerprint = $2");
     let norm: Option<Json<Norm>> = select.bind(collection).bind(&tag.fingerprint).fetch_optional(database).await?;
     Ok(norm.map(|Json(norm)| norm))
@@ -115,7 +118,7 @@ async fn norm(database: impl sqlx::PgExecutor<'_>, collection: i64, tag: &NormTa
 
 impl Writer {
     pub async fn norm(&mut self, tag: &NormTag) -> Result<Option<Norm>> {
-        norm(&mut *self.transaction, self.collection.id, tag).await
+        norm(&mut self.transaction, self.collection.id, tag).await
     }
 
     /// Keeps `norm` beside the present one, which requests that are under way may still ask for.

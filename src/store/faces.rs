@@ -63,7 +63,7 @@ macro_rules! select_faces {
 impl Store {
     pub async fn face(&self, collection: &Collection, id: Uuid) -> Result<Option<Face>> {
         let select = query_as(select_faces!("f.id = $3")).bind(collection.id).bind(collection.norm.number);
-        Ok(select.bind(id).fetch_optional(&self.pool).await?)
+        Ok(select.bind(id).fetch_optional(&mut *self.link().await?).await?)
     }
 
     /// A subject's faces, oldest first.
@@ -75,18 +75,18 @@ impl Store {
             .bind(subject)
             .bind(after)
             .bind(limit)
-            .fetch_all(&self.pool)
+            .fetch_all(&mut *self.link().await?)
             .await?)
     }
 
     /// The subjects that a scan found, nearest first, less any that have been deleted since.
     pub async fn winners(&self, collection: &Collection, probe: BString, subjects: &[i64]) -> Result<Vec<Winner>> {
-        winners(&self.pool, collection, probe, subjects).await
+        winners(&mut *self.link().await?, collection, probe, subjects).await
     }
 }
 
 async fn winners(
-    database: impl sqlx::PgExecutor<'_>,
+    database: &mut sqlx::PgConnection,
     collection: &Collection,
     probe: BString,
     subjects: &[i64],
@@ -109,7 +109,7 @@ async fn winners(
 
 impl Writer {
     pub async fn winners(&mut self, probe: BString, subjects: &[i64]) -> Result<Vec<Winner>> {
-        winners(&mut *self.transaction, &self.collection, probe, subjects).await
+        winners(&mut self.transaction, &self.collection, probe, subjects).await
     }
 
     /// The id, subject and b-string of the faces that have one of these ids, or one of these subjects and b-strings.

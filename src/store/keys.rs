@@ -42,26 +42,33 @@ impl Store {
             "INSERT INTO keys (id, hash, role, collection, label) SELECT $1, $2, $3, $4, $5
              WHERE $4 IS NULL OR EXISTS (SELECT FROM collections WHERE name = $4 FOR KEY SHARE) RETURNING *",
         );
-        Ok(insert
+        let mut transaction = self.pool.begin().await?;
+        let key = insert
             .bind(Uuid::now_v7())
             .bind(hash)
             .bind(role)
             .bind(collection)
             .bind(label)
-            .fetch_optional(&self.pool)
-            .await?)
+            .fetch_optional(&mut *transaction)
+            .await?;
+        transaction.commit().await?;
+        Ok(key)
     }
 
     pub async fn key(&self, hash: &[u8]) -> Result<Option<Key>> {
-        Ok(query_as("SELECT * FROM keys WHERE hash = $1").bind(hash).fetch_optional(&self.pool).await?)
+        Ok(query_as("SELECT * FROM keys WHERE hash = $1").bind(hash).fetch_optional(&mut *self.link().await?).await?)
     }
 
     pub async fn keys(&self) -> Result<Vec<Key>> {
-        Ok(query_as("SELECT * FROM keys ORDER BY id").fetch_all(&self.pool).await?)
+        Ok(query_as("SELECT * FROM keys ORDER BY id").fetch_all(&mut *self.link().await?).await?)
     }
 
     /// Whether there was such a key.
     pub async fn revoke_key(&self, id: Uuid) -> Result<bool> {
-        Ok(query("DELETE FROM keys WHERE id = $1").bind(id).execute(&self.pool).await?.rows_affected() > 0)
+        let mut transaction = self.pool.begin().await?;
+        let deleted =
+            query("DELETE FROM keys WHERE id = $1").bind(id).execute(&mut *transaction).await?.rows_affected();
+        transaction.commit().await?;
+        Ok(deleted > 0)
     }
 }

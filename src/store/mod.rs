@@ -4,11 +4,13 @@ mod collections;
 mod columns;
 mod faces;
 mod keys;
+mod link;
 mod private;
 mod programs;
 mod regional;
 mod snapshot;
 mod subjects;
+mod vector;
 mod writer;
 
 use std::time::Duration;
@@ -35,8 +37,8 @@ impl Error {
     /// Whether the database, rather than the statement, is at fault, so that trying again may help.
     pub fn is_outage(&self) -> bool {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
-        // Lost connection, read-only standby, missing database, conflict, lack of resources, shutdown.
-        const CLASSES: [&str; 6] = ["08", "25", "3D", "40", "53", "57"];
+        // Lost connection, read-only standby, missing database, conflict, lack of resources, closed database, shutdown.
+        const CLASSES: [&str; 7] = ["08", "25", "3D", "40", "53", "55", "57"];
         match &self.0 {
             Database(error) => error.code().is_some_and(|code| CLASSES.iter().any(|class| code.starts_with(class))),
             other => matches!(other, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed),
@@ -59,14 +61,17 @@ impl Address {
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
+    is_through_pooler: bool,
 }
 
 impl Store {
     /// Connects, and brings the tables up to date.
     pub async fn open(Address(options): Address, connections: u32) -> anyhow::Result<Self> {
         // PgBouncer refuses this start-up parameter.
-        let options = options.extra_float_digits(None).disable_statement_logging();
-        let mut connection = options.connect().await.context("cannot connect to PostgreSQL")?;
+        let options = options.extra_float_digits(None).disable_statement_logging().application_name("likeness");
+        let uncached = options.clone().statement_cache_capacity(0);
+        let mut connection = uncached.connect().await.context("cannot connect to PostgreSQL")?;
+        let is_through_pooler = link::is_through_pooler(&mut connection).await?;
         // One transaction, since a session's own lock would not survive a pooler.
         let mut transaction = connection.begin().await?;
         sqlx::raw_sql("SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(1920)")
@@ -86,8 +91,8 @@ impl Store {
                     async move { Ok(seen.idle_for < Duration::from_millis(50) || connection.ping().await.is_ok()) },
                 )
             })
-            .connect_lazy_with(options);
-        Ok(Self { pool })
+            .connect_lazy_with(if is_through_pooler { uncached } else { options });
+        Ok(Self { pool, is_through_pooler })
     }
 
     pub async fn ping(&self) -> Result<()> {

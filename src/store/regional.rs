@@ -8,7 +8,7 @@ impl Store {
     pub async fn regional_model(&self, collection: i64) -> Result<Option<Vec<u8>>> {
         Ok(query_scalar("SELECT model FROM regional_models WHERE collection = $1")
             .bind(collection)
-            .fetch_optional(&self.pool)
+            .fetch_optional(&mut *self.link().await?)
             .await?)
     }
 
@@ -17,7 +17,7 @@ impl Store {
         let select = query_scalar(
             "SELECT crop FROM faces WHERE collection = $1 AND subject = $2 AND crop IS NOT NULL ORDER BY id DESC LIMIT $3",
         );
-        Ok(select.bind(collection).bind(subject).bind(limit).fetch_all(&self.pool).await?)
+        Ok(select.bind(collection).bind(subject).bind(limit).fetch_all(&mut *self.link().await?).await?)
     }
 }
 

@@ -27,13 +27,13 @@ macro_rules! select_subjects {
     };
 }
 
-async fn subject(database: impl sqlx::PgExecutor<'_>, collection: i64, name: &str) -> Result<Option<Subject>> {
+async fn subject(database: &mut sqlx::PgConnection, collection: i64, name: &str) -> Result<Option<Subject>> {
     Ok(query_as(select_subjects!("name = $2")).bind(collection).bind(name).fetch_optional(database).await?)
 }
 
 impl Store {
     pub async fn subject(&self, collection: i64, name: &str) -> Result<Option<Subject>> {
-        subject(&self.pool, collection, name).await
+        subject(&mut *self.link().await?, collection, name).await
     }
 
     /// In order of name, those that contain `search` in any case.
@@ -45,12 +45,16 @@ impl Store {
         };
         let select =
             query_as(select_subjects!("name > $2 AND name ~ $3 ORDER BY name LIMIT $4")).bind(collection).bind(after);
-        Ok(select.bind(String::from_iter(search.chars().map(either_case))).bind(limit).fetch_all(&self.pool).await?)
+        Ok(select
+            .bind(String::from_iter(search.chars().map(either_case)))
+            .bind(limit)
+            .fetch_all(&mut *self.link().await?)
+            .await?)
     }
 
     pub async fn subject_names(&self, collection: i64, ids: &[i64]) -> Result<HashMap<i64, String>> {
         let select = query_as("SELECT id, name FROM subjects WHERE collection = $1 AND id = ANY($2)");
-        Ok(select.bind(collection).bind(ids).fetch_all(&self.pool).await?.into_iter().collect())
+        Ok(select.bind(collection).bind(ids).fetch_all(&mut *self.link().await?).await?.into_iter().collect())
     }
 
     /// The collection and, if it has this subject, the subject's b-strings, as of one moment.
@@ -65,14 +69,14 @@ impl Store {
             " FROM faces WHERE collection = c.id AND subject = s.id) FROM subjects s WHERE collection = c.id AND name = $2) AS bits
              FROM collections c WHERE name = $1"
         );
-        let row = query(select).bind(collection).bind(subject).fetch_optional(&self.pool).await?;
+        let row = query(select).bind(collection).bind(subject).fetch_optional(&mut *self.link().await?).await?;
         row.map(|row| Ok((Collection::from_row(&row)?, row.try_get("bits")?))).transpose()
     }
 }
 
 impl Writer {
     pub async fn subject(&mut self, name: &str) -> Result<Option<Subject>> {
-        subject(&mut *self.transaction, self.collection.id, name).await
+        subject(&mut self.transaction, self.collection.id, name).await
     }
 
     /// The id for each name, in order. Subjects that are not there yet are made; metadata is set where it is given.

@@ -10,19 +10,21 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::heif::Heif;
 use super::picture::{Picture, Raster};
 
 pub const MAX_PIXELS: u64 = 120_000_000;
+const MAX_SIDE: u32 = 65_535;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadImage {
     #[error("the file is empty")]
     Empty,
-    #[error("the file is not an image; send JPEG, PNG, WebP, GIF, TIFF, BMP or PNM")]
+    #[error("the file is not an image; send JPEG, PNG, HEIC, AVIF, WebP, GIF, TIFF, BMP or PNM")]
     NotAnImage,
     #[error("the image is cut short or damaged ({0}); send it again")]
     Damaged(String),
-    #[error("the image has too many pixels ({0}x{1}; the limit is 120 megapixels); scale it down")]
+    #[error("the image has too many pixels ({0}x{1}; the limit is 120 megapixels, and 65,535 a side); scale it down")]
     TooManyPixels(u32, u32),
 }
 
@@ -33,7 +35,8 @@ fn damaged(cause: impl ToString) -> BadImage {
 /// An image file whose header has been read and found acceptable.
 pub struct Photo<'a> {
     bytes: &'a [u8],
-    format: ImageFormat,
+    /// `None` for HEIC and AVIF.
+    format: Option<ImageFormat>,
     size: UVec2,
 }
 
@@ -43,12 +46,16 @@ impl<'a> Photo<'a> {
             return Err(BadImage::Empty);
         }
         let format = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
-        let format = format.ok_or(BadImage::NotAnImage)?;
-        let (width, height) =
-            ImageReader::with_format(Cursor::new(bytes), format).into_dimensions().map_err(damaged)?;
+        let (width, height) = match format {
+            Some(format) => ImageReader::with_format(Cursor::new(bytes), format).into_dimensions().map_err(damaged)?,
+            None if Heif::could_be(bytes) => Heif::open(bytes).and_then(|heif| heif.size()).map_err(damaged)?,
+            None => return Err(BadImage::NotAnImage),
+        };
         match u64::from(width) * u64::from(height) {
             0 => Err(damaged("it has no pixels")),
-            1..=MAX_PIXELS => Ok(Self { bytes, format, size: UVec2::new(width, height) }),
+            1..=MAX_PIXELS if width.max(height) <= MAX_SIDE => {
+                Ok(Self { bytes, format, size: UVec2::new(width, height) })
+            }
             _ => Err(BadImage::TooManyPixels(width, height)),
         }
     }
@@ -60,8 +67,11 @@ impl<'a> Photo<'a> {
     /// Decodes to grey (`C` = 1) or RGB (`C` = 3).
     pub fn decode<const C: usize>(&self) -> Result<Picture<C>, BadImage> {
         let (image, orientation) = match self.format {
-            ImageFormat::Jpeg => self.decode_jpeg(C == 1)?,
-            _ => self.decode_other().map_err(damaged)?,
+            Some(ImageFormat::Jpeg) => self.decode_jpeg(C == 1)?,
+            Some(format) => self.decode_other(format).map_err(damaged)?,
+            None => {
+                (Heif::open(self.bytes).and_then(|heif| heif.decode()).map_err(damaged)?, Orientation::NoTransforms)
+            }
         };
         let size = UVec2::new(image.width(), image.height());
         let image = if image.color().has_alpha() { over_white(image) } else { image };
@@ -90,8 +100,8 @@ impl<'a> Photo<'a> {
         Ok((image.ok_or_else(|| damaged("pixels are missing"))?, orientation.unwrap_or(Orientation::NoTransforms)))
     }
 
-    fn decode_other(&self) -> image::ImageResult<(DynamicImage, Orientation)> {
-        let mut decoder = ImageReader::with_format(Cursor::new(self.bytes), self.format).into_decoder()?;
+    fn decode_other(&self, format: ImageFormat) -> image::ImageResult<(DynamicImage, Orientation)> {
+        let mut decoder = ImageReader::with_format(Cursor::new(self.bytes), format).into_decoder()?;
         let orientation = decoder.orientation()?;
         Ok((DynamicImage::from_decoder(decoder)?, orientation))
     }

@@ -3,6 +3,7 @@
 pub mod decode;
 pub mod gabor;
 pub mod geometry;
+mod heif;
 pub mod neural;
 pub mod picture;
 pub mod quality;

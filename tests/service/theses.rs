@@ -88,7 +88,7 @@ fn regional_voting_is_served_and_follows_enrollments_and_deletions() {
 
     server.enroll("0", photo(0, 0));
     let reply = vote(&replica, 0, photo(0, 0)).json(200);
-    assert_eq!((&reply["match"], &reply["votes"]["regions"]), (&json!(true), &json!([[true; 10]; 10])));
+    assert_eq!((&reply["match"], &reply["votes"]["regions"]), (&json!(true), &json!(vec![[true; 10]; 10])));
     let door = server.with_key(server.post("/v1/keys", json!({"role": "match"})).json(201)["key"].as_str().unwrap());
     assert_eq!(vote(&door, 0, photo(0, 0)).json(200), json!({"match": true, "box": reply["box"]}));
     server.delete("subjects/0").json(204);

@@ -40,6 +40,27 @@ impl Database {
         Self { socket_folder, name: "postgres".into() }
     }
 
+    /// On a server of its own.
+    pub fn private(data_dir: &std::path::Path) -> (PrivatePostgres, Self) {
+        (RUNTIME.block_on(PrivatePostgres::start(data_dir)).unwrap().unwrap(), Self::at(data_dir.join("postgres")))
+    }
+
+    /// Also ends every connection to it.
+    pub fn set_reachable(&self, is_reachable: bool) {
+        let (server, name) = (Self::at(self.socket_folder.clone()), &self.name);
+        server.execute(&format!("ALTER DATABASE {name} ALLOW_CONNECTIONS {is_reachable}"));
+        server.execute(&format!("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}' AND NOT {is_reachable}"));
+    }
+
+    pub fn replace_with(&self, backup: &Self) {
+        [self, backup].iter().for_each(|database| database.set_reachable(false));
+        Self::at(self.socket_folder.clone()).execute(&format!(
+            "ALTER DATABASE {0} RENAME TO {0}_lost; ALTER DATABASE {1} RENAME TO {0}",
+            self.name, backup.name
+        ));
+        self.set_reachable(true);
+    }
+
     pub fn create(&self, template: &str) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
