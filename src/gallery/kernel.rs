@@ -1,14 +1,16 @@
 //! The instruction sets that the scan is compiled for. The scan is written once, with `count_ones`
 //! over whole lanes; the compiler turns that into each set's own population count.
 
-use super::search::Seeker;
-use super::segment::Segment;
+use std::sync::Arc;
+
+use super::seeker::Seeker;
+use super::segment::{Line, Segment};
 
 /// Can only be had from [`Kernel::available`], so the processor always supports it.
 #[derive(Clone, Copy)]
 pub struct Kernel {
     pub name: &'static str,
-    scan: unsafe fn(&mut Seeker, &Segment),
+    scan: unsafe fn(&mut Seeker, &[Arc<Segment>], usize),
 }
 
 /// The scan compiled with the given features, if the processor has them all.
@@ -16,8 +18,8 @@ pub struct Kernel {
 macro_rules! x86_kernel {
     ($name:literal, $($feature:tt),+) => {{
         $(#[target_feature(enable = $feature)])+
-        fn scan(seeker: &mut Seeker, segment: &Segment) {
-            seeker.scan(segment);
+        fn scan(seeker: &mut Seeker, segments: &[Arc<Segment>], step: usize) {
+            seeker.scan(segments, step);
         }
         ($(is_x86_feature_detected!($feature))&&+).then_some(Kernel { name: $name, scan })
     }};
@@ -42,8 +44,18 @@ impl Kernel {
         Self::available()[0]
     }
 
-    pub(super) fn scan(self, seeker: &mut Seeker, segment: &Segment) {
+    pub(super) fn scan(self, seeker: &mut Seeker, segments: &[Arc<Segment>], step: usize) {
         // SAFETY: `available` made this kernel after it found every feature that the function needs.
-        unsafe { (self.scan)(seeker, segment) }
+        unsafe { (self.scan)(seeker, segments, step) }
+    }
+}
+
+/// Asks for a line ahead of its use. Stable Rust can do so only on x86.
+#[inline(always)]
+pub(super) fn prefetch(_line: &Line) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and the pointer comes from a reference.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(_line).cast());
     }
 }

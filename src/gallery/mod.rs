@@ -5,6 +5,7 @@
 
 mod kernel;
 mod search;
+mod seeker;
 mod segment;
 
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use crate::dfm::bstring::{BString, WORDS};
 pub const CAPACITY: usize = 1024;
 /// Faces whose heads are interleaved, one per SIMD lane.
 pub const LANES: usize = 8;
-pub const HEAD_WORDS: usize = 8;
+pub const HEAD_WORDS: usize = 10;
 pub const MIDDLE_WORDS: usize = 8;
 pub const TAIL_WORDS: usize = WORDS - HEAD_WORDS - MIDDLE_WORDS;
 
@@ -24,21 +24,30 @@ pub struct Parts {
     pub tail: [u64; TAIL_WORDS],
 }
 
+/// The word that comes at a place when head, middle and tail are laid end to end.
+const fn word_at(place: usize) -> usize {
+    place % HEAD_WORDS * (WORDS / HEAD_WORDS) + place / HEAD_WORDS
+}
+
 impl Parts {
     pub fn of(BString(words): &BString) -> Self {
+        let at = |place: usize| words[word_at(place)];
         Self {
-            head: from_fn(|i| words[4 * i]),
-            middle: from_fn(|i| words[4 * i + 1]),
-            tail: from_fn(|i| words[i / 2 * 4 + 2 + i % 2]),
+            head: from_fn(at),
+            middle: from_fn(|i| at(HEAD_WORDS + i)),
+            tail: from_fn(|i| at(HEAD_WORDS + MIDDLE_WORDS + i)),
         }
     }
 
     fn whole(&self) -> BString {
-        BString(from_fn(|word| match word % 4 {
-            0 => self.head[word / 4],
-            1 => self.middle[word / 4],
-            place => self.tail[word / 4 * 2 + place - 2],
-        }))
+        let mut words = [0; WORDS];
+        self.head
+            .iter()
+            .chain(&self.middle)
+            .chain(&self.tail)
+            .enumerate()
+            .for_each(|(place, &word)| words[word_at(place)] = word);
+        BString(words)
     }
 }
 
@@ -53,9 +62,8 @@ pub struct Segment {
 
 impl Segment {
     pub fn new(entries: &[Entry]) -> Self {
-        let head = |block: &[Entry], word: usize| {
-            Line(from_fn(|lane| block.get(lane).map_or(0, |e| Parts::of(&e.bits).head[word])))
-        };
+        let head =
+            |block: &[Entry], word: usize| Line(from_fn(|lane| block.get(lane).map_or(0, |e| e.bits.0[word_at(word)])));
         Self {
             subjects: entries.iter().map(|entry| entry.subject).collect(),
             heads: entries.chunks(LANES).map(|block| from_fn(|word| head(block, word))).collect(),
