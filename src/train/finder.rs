@@ -10,7 +10,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::sample::{Sample, jitter, rng};
-use crate::vision::gabor::finder::{Finder, SIZE_STEP, Stage, Test, Tree, WINDOW, WINDOW_IN_FACE, tone};
+use crate::vision::gabor::finder::{Finder, SIZE_STEP, Stage, Test, Tree, WINDOW, WINDOW_IN_FACE, toned};
 use crate::vision::gabor::wavelet::SIDE;
 use crate::vision::geometry::{Bounds, scale_of};
 use crate::vision::picture::Raster;
@@ -76,9 +76,8 @@ fn face_window(sample: &Sample, mean_shape: &[Vec2], rng: &mut ChaCha8Rng) -> Wi
     let side = rng.random_range(WINDOW..2 * WINDOW);
     let pose = pose * Affine2::from_scale(Vec2::splat(WINDOW as f32 / side as f32));
     let greys = sample.picture.region(pose, side).crop(pose, side);
-    let raster =
-        Raster { size: UVec2::splat(side as u32), pixels: greys.iter().map(|&[grey]| [tone(grey as u8)]).collect() };
-    let window = raster.resized(UVec2::splat(WINDOW as u32));
+    let raster = Raster { size: UVec2::splat(side as u32), pixels: greys.iter().map(|&[grey]| [grey as u8]).collect() };
+    let window = toned(&raster).resized(UVec2::splat(WINDOW as u32));
     std::array::from_fn(|i| window.pixels[i][0])
 }
 

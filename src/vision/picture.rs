@@ -5,6 +5,7 @@ use fast_image_resize::images::{Image, ImageRef};
 use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 use glam::{Affine2, UVec2, Vec2};
 use image::metadata::Orientation;
+use multiversion::multiversion;
 
 use super::geometry::{Bounds, scale_of};
 
@@ -47,19 +48,6 @@ impl<const C: usize> Raster<C> {
             pixels.resize(((y + 1) * size.x) as usize, row[width - 1]);
         }
         Self { size, pixels }
-    }
-
-    /// Bilinear; points outside take the nearest edge.
-    #[inline]
-    fn sample(&self, point: Vec2) -> [f32; C] {
-        let last = self.size - 1;
-        let point = (point - 0.5).max(Vec2::ZERO).min(last.as_vec2());
-        let low = point.as_ivec2().as_uvec2();
-        let (high, share) = ((low + 1).min(last), point - low.as_vec2());
-        let at = |x: u32, y: u32| self.pixels[(y * self.size.x + x) as usize].map(f32::from);
-        let mix = |a: [f32; C], b: [f32; C], t: f32| std::array::from_fn(|c| a[c] + (b[c] - a[c]) * t);
-        let top = mix(at(low.x, low.y), at(high.x, low.y), share.x);
-        mix(top, mix(at(low.x, high.y), at(high.x, high.y), share.x), share.y)
     }
 
     fn oriented(self, orientation: Orientation) -> Self {
@@ -148,12 +136,42 @@ pub struct Region<const C: usize> {
 impl<const C: usize> Region<C> {
     /// The rows of the square that `pose` places in the picture.
     pub fn crop(&self, pose: Affine2, side: usize) -> Vec<[f32; C]> {
-        let to_raster = self.from_picture * pose;
-        let mut crop = Vec::with_capacity(side * side);
-        for y in 0..side {
-            let start = to_raster.transform_point2(Vec2::new(0.5, y as f32 + 0.5));
-            crop.extend((0..side as i32).map(|x| self.raster.sample(start + to_raster.x_axis * x as f32)));
-        }
-        crop
+        warp(&self.raster, self.from_picture * pose, side)
     }
+}
+
+/// Bilinear; points outside take the nearest edge. Each row goes in three passes, of which the first and last vectorise.
+#[multiversion(targets("x86_64+avx2"))]
+fn warp<const C: usize>(raster: &Raster<C>, to_raster: Affine2, side: usize) -> Vec<[f32; C]> {
+    /// For each step along one axis: the pixel before the point, and the share of the one after.
+    #[inline(always)]
+    fn locate(start: f32, step: f32, length: u32, pixels: &mut [u32], shares: &mut [f32]) {
+        for (x, (pixel, share)) in (0..pixels.len() as i32).zip(pixels.iter_mut().zip(shares)) {
+            let at = (start + step * x as f32 - 0.5).max(0.0).min((length - 1) as f32);
+            // Adding 2²³ leaves a whole number in the low bits. A cast would check for overflow, one at a time.
+            (*pixel, *share) = ((at.floor() + 8_388_608.0).to_bits() & 0x7f_ffff, at - at.floor());
+        }
+    }
+    let (mut columns, mut rows, mut across, mut down) =
+        (vec![0; side], vec![0; side], vec![0.0; side], vec![0.0; side]);
+    let (UVec2 { x: width, y: height }, mut corners, mut crop) =
+        (raster.size, vec![[[0; C]; 4]; side], vec![[0.0; C]; side * side]);
+    for (y, out) in crop.chunks_mut(side).enumerate() {
+        let start = to_raster.transform_point2(Vec2::new(0.5, y as f32 + 0.5));
+        locate(start.x, to_raster.x_axis.x, width, &mut columns, &mut across);
+        locate(start.y, to_raster.x_axis.y, height, &mut rows, &mut down);
+        for (corners, (&column, &row)) in corners.iter_mut().zip(columns.iter().zip(&rows)) {
+            let (at, right) = ((row * width + column) as usize, usize::from(column + 1 < width));
+            let below = if row + 1 < height { at + width as usize } else { at };
+            *corners =
+                [raster.pixels[at], raster.pixels[at + right], raster.pixels[below], raster.pixels[below + right]];
+        }
+        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
+        for ((out, [a, b, c, d]), (&across, &down)) in out.iter_mut().zip(&corners).zip(across.iter().zip(&down)) {
+            for i in 0..C {
+                out[i] = mix(mix(a[i].into(), b[i].into(), across), mix(c[i].into(), d[i].into(), across), down);
+            }
+        }
+    }
+    crop
 }

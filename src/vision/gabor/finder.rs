@@ -2,7 +2,6 @@
 //! Neighbouring windows run through each tree together, one per SIMD lane.
 
 use std::array::from_fn;
-use std::sync::LazyLock;
 
 use glam::{Affine2, UVec2, Vec2};
 use multiversion::multiversion;
@@ -16,7 +15,7 @@ pub const WINDOW: usize = 24;
 pub const SIZE_STEP: f32 = 1.2;
 /// How far a window may hang over the edge, for faces that fill the picture.
 const OVERHANG: u32 = 5;
-const LANES: usize = 32;
+const LANES: usize = 64;
 
 /// From a window's pixels to those of the normalised face, whose middle it covers.
 pub const WINDOW_IN_FACE: Affine2 = Affine2::from_cols(Vec2::new(4.0, 0.0), Vec2::new(0.0, 4.0), Vec2::splat(16.0));
@@ -72,9 +71,9 @@ impl Hit<'_> {
 }
 
 /// Roughly the logarithm, so that a margin between two pixels means the same in shade as in light.
-pub fn tone(grey: u8) -> u8 {
-    static CURVE: LazyLock<[u8; 256]> = LazyLock::new(|| from_fn(|grey| ((grey as f32 / 16.0).ln_1p() * 90.0) as u8));
-    CURVE[usize::from(grey)]
+pub fn toned(raster: &Raster<1>) -> Raster<1> {
+    let curve: [u8; 256] = from_fn(|grey| ((grey as f32 / 16.0).ln_1p() * 90.0) as u8);
+    Raster { size: raster.size, pixels: raster.pixels.iter().map(|&[grey]| [curve[usize::from(grey)]]).collect() }
 }
 
 impl Finder {
@@ -89,8 +88,7 @@ impl Finder {
 
     /// Slides the window over the raster at every size from its own up.
     pub fn scan(&self, raster: &Raster<1>, mut found: impl FnMut(Hit)) {
-        let mut level =
-            Raster { size: raster.size, pixels: raster.pixels.iter().map(|&[grey]| [tone(grey)]).collect() };
+        let mut level = toned(raster);
         while level.size.min_element() + 2 * OVERHANG >= WINDOW as u32 {
             let places = level.size + 2 * OVERHANG + 1 - WINDOW as u32;
             let framed = level.framed(OVERHANG, level.size + 2 * OVERHANG + UVec2::X * LANES as u32);
@@ -110,30 +108,20 @@ impl Finder {
 #[multiversion(targets("x86_64+avx2"))]
 fn slide(stages: &[Stage], pixels: &[u8], stride: usize, places: UVec2) -> Vec<(usize, usize, i16)> {
     const REJECTED: i16 = i16::MIN / 2;
+    let offset = |[x, y]: [u8; 2]| u32::from(y) * stride as u32 + u32::from(x);
+    let offsets = |Tree { root, branches: [no, yes], .. }: &Tree| {
+        [root, no, yes].map(|test| [offset(test.bright), offset(test.dark)])
+    };
+    let offsets: Vec<Vec<_>> = stages.iter().map(|stage| stage.trees.iter().map(offsets).collect()).collect();
     let mut hits = Vec::new();
     for y in 0..places.y as usize {
         'windows: for x in (0..places.x as usize).step_by(LANES) {
-            let windows = &pixels[y * stride + x..];
-            let load = |[x, y]: [u8; 2]| -> &[u8; LANES] {
-                windows[usize::from(y) * stride + usize::from(x)..].first_chunk().expect("the frame is wide enough")
-            };
-            let mut scores = [0i16; LANES];
-            for stage in stages {
-                for Tree { root, branches: [no, yes], votes } in &stage.trees {
-                    let [a, b, c, d, e, f] = [
-                        load(root.bright),
-                        load(root.dark),
-                        load(no.bright),
-                        load(no.dark),
-                        load(yes.bright),
-                        load(yes.dark),
-                    ];
-                    let [[no_no, no_yes], [yes_no, yes_yes]] = *votes;
+            let (windows, mut scores) = (&pixels[y * stride + x..], [0i16; LANES]);
+            for (stage, offsets) in stages.iter().zip(&offsets) {
+                for (tree, offsets) in stage.trees.iter().zip(offsets) {
+                    let votes = votes(tree, offsets, windows);
                     for lane in 0..LANES {
-                        let if_no = if no.passes(c[lane], d[lane]) { no_yes } else { no_no };
-                        let if_yes = if yes.passes(e[lane], f[lane]) { yes_yes } else { yes_no };
-                        let vote = if root.passes(a[lane], b[lane]) { if_yes } else { if_no };
-                        scores[lane] = scores[lane].wrapping_add(vote.into());
+                        scores[lane] = scores[lane].wrapping_add(votes[lane].into());
                     }
                 }
                 let mut any = false;
@@ -150,4 +138,22 @@ fn slide(stages: &[Stage], pixels: &[u8], stride: usize, places: UVec2) -> Vec<(
         }
     }
     hits
+}
+
+/// One tree's vote in each of the neighbouring windows.
+#[inline(always)]
+fn votes(tree: &Tree, offsets: &[[u32; 2]; 3], windows: &[u8]) -> [i8; LANES] {
+    let load = |at: u32| -> &[u8; LANES] { windows[at as usize..at as usize + LANES].try_into().expect("that long") };
+    let [[a, b], [c, d], [e, f]] = *offsets;
+    let [a, b, c, d, e, f] = [load(a), load(b), load(c), load(d), load(e), load(f)];
+    let Tree { root, branches: [no, yes], votes: [[no_no, no_yes], [yes_no, yes_yes]] } = *tree;
+    // By masks: `if` would compile to a slower blend.
+    let choose = |passes: bool, if_no: i8, if_yes: i8| if_no ^ (-i8::from(passes) & (if_no ^ if_yes));
+    let mut votes = [0; LANES];
+    for lane in 0..LANES {
+        let if_no = choose(no.passes(c[lane], d[lane]), no_no, no_yes);
+        let if_yes = choose(yes.passes(e[lane], f[lane]), yes_no, yes_yes);
+        votes[lane] = choose(root.passes(a[lane], b[lane]), if_no, if_yes);
+    }
+    votes
 }
