@@ -9,20 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use self::grid::{Grid, Region, SHIFTS};
 use self::subspace::Subspace;
-use crate::linear::scale_to_unit;
 
 /// The side of a crop.
 pub const SIDE: usize = 64;
 
-/// An aligned grey face, scaled to unit length so that exposure does not count.
+/// An aligned grey face. As in the thesis, its pixels are compared as they are.
 pub struct Crop(Array2<f32>);
 
 impl Crop {
     /// From 64 rows of 64 bytes.
     pub fn new(bytes: &[u8]) -> Self {
-        let mut values: Vec<f32> = bytes.iter().copied().map(f32::from).collect();
-        scale_to_unit(&mut values);
-        Self(Array2::from_shape_vec((SIDE, SIDE), values).expect("a crop is 64x64"))
+        Self(Array2::from_shape_fn((SIDE, SIDE), |(y, x)| f32::from(bytes[y * SIDE + x]) / 255.0))
     }
 }
 

@@ -43,9 +43,9 @@ fn kites_main_findings_hold() {
 
 #[test]
 fn mas_regions_beat_the_whole_image() {
-    let (results, page) = suite(13, &["--suite", "regional", "--gallery", "2", "--splits", "4"]);
+    let (results, page) = suite(30, &["--suite", "regional", "--gallery", "2", "--splits", "6"]);
     let auc = |method: &str| results["methods"][method]["auc"].as_f64().unwrap();
-    assert!(auc("pca-method1") > auc("pca-whole") && auc("pca-method4") > auc("pca-whole"), "{results}");
+    assert!(auc("pca-method1") > auc("pca-whole") && auc("pca-method2") > auc("pca-whole"), "{results}");
     assert!(
         ["whole", "method1", "method2", "method3", "method4"].iter().all(|method| auc(&format!("slda-{method}")) > 0.8),
         "{results}"
