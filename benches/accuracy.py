@@ -47,7 +47,9 @@ def decisions(service: Service, engine: str, faces: dict[Path, Any], draws: int)
             service.call("POST", f"draw/subjects/{name}/faces", faces[path])
         for path in faces.keys() - enrolled.values():
             name = path.parent.name
-            nearest.append(service.call("POST", "draw/identify", faces[path])["faces"][0]["candidates"][0]["subject"] == name)
+            nearest.append(
+                service.call("POST", "draw/identify", faces[path])["faces"][0]["candidates"][0]["subject"] == name
+            )
             accepted.append(service.call("POST", f"draw/subjects/{name}/verify", faces[path])["match"])
         service.call("DELETE", "draw")
     return [f"{np.mean(nearest):.1%}", f"{np.mean(accepted):.1%}"]
@@ -58,7 +60,9 @@ def refusals(service: Service, engine: str, faces: dict[Path, Any]) -> str:
     service.call("PUT", "guards", {"engine": engine, "keep_features": False})
     for path in faces:
         with suppress(Refused):
-            stored += bool(service.call("POST", f"guards/subjects/{path.parent.name}/faces?face=main", path.read_bytes()))
+            stored += bool(
+                service.call("POST", f"guards/subjects/{path.parent.name}/faces?face=main", path.read_bytes())
+            )
     service.call("DELETE", "guards")
     return str(len(faces) - stored)
 
@@ -76,7 +80,9 @@ def main() -> None:
                 faces, finding = subject_faces(service, engine, folder)
                 deciding = decisions(service, engine, faces, draws=max(1, min(20, 4000 // len(faces))))
                 rows.append([f"`{engine}`", folder.name, *finding, refusals(service, engine, faces), *deciding])
-    print_table(["Engine", "Set", "Found", "Landmark error", "Refused to enroll", "Rank-1", "Right person accepted"], rows)
+    print_table(
+        ["Engine", "Set", "Found", "Landmark error", "Refused to enroll", "Rank-1", "Right person accepted"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from typing import Any
 
 import cv2
 import dlib
-import faiss
 import face_recognition_models
+import faiss
 import numpy as np
 import onnx
 from numpy.typing import NDArray

@@ -58,11 +58,11 @@ class Service:
 
 
 @contextmanager
-def running(data_dir: Path, **settings: object) -> Iterator[Service]:
+def running(data_dir: Path, binary: Path = BINARY, **settings: object) -> Iterator[Service]:
     """Enters once the service is ready."""
     variables = {f"LIKENESS_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
     environment = {"PATH": os.environ["PATH"], "LIKENESS_ADMIN_KEY": KEY, "LIKENESS_LOG": "warn", **variables}
-    command = [str(BINARY), "--data-dir", str(data_dir), "--listen", "127.0.0.1:0"]
+    command = [str(binary), "--data-dir", str(data_dir), "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout

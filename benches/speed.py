@@ -43,7 +43,9 @@ def template(face: Bits) -> dict[str, Any]:
 
 def write_lines(file: Path, gallery: Bits, first: int = 0) -> Path:
     with file.open("w") as out:
-        out.writelines(json.dumps({"subject": f"s{n}", **template(face)}) + "\n" for n, face in enumerate(gallery, first))
+        out.writelines(
+            json.dumps({"subject": f"s{n}", **template(face)}) + "\n" for n, face in enumerate(gallery, first)
+        )
     return file
 
 
@@ -92,7 +94,9 @@ def photos(options: argparse.Namespace, scratch: Path) -> None:
             for engine in ["gabor", "neural"]:
                 ms[engine] = median_ms(pipelines[engine], [large] * 9)
             alone, opencv = library("decode", options.large_photo), median_ms(pipelines["OpenCV"], [large] * 3)
-            rows += [ratio(f"A 13 MP JPEG: `{engine}` against OpenCV", ms[engine], opencv) for engine in ["gabor", "neural"]]
+            rows += [
+                ratio(f"A 13 MP JPEG: `{engine}` against OpenCV", ms[engine], opencv) for engine in ["gabor", "neural"]
+            ]
             for kind, decoding in alone.items():
                 rows.append(ratio(f"A 13 MP JPEG: `gabor` against only decoding it to {kind}", ms["gabor"], decoding))
     print_table(RATIOS, rows)
@@ -105,7 +109,8 @@ def verifies_a_second(service: Service, face: Bits, key: str, scratch: Path) -> 
     command = ["wrk", "-t1", "-c32", "-d5s", "-s", str(script), "-H", f"Authorization: Bearer {key}", url]
     report = subprocess.check_output(command, text=True)
     assert "Non-2xx" not in report, report
-    return f"{float(re.findall(r'Requests/sec: +(\S+)', report)[0]):,.0f} a second"
+    [rate] = re.findall(r"Requests/sec: +(\S+)", report)
+    return f"{float(rate):,.0f} a second"
 
 
 def million(options: argparse.Namespace, scratch: Path) -> None:
@@ -179,7 +184,10 @@ def renorm(options: argparse.Namespace, scratch: Path) -> None:
     """Of model graphs that are blends of real ones, with enrolling and identifying going on."""
     faces, rng = 100_000, np.random.default_rng(0)
     with running(scratch / "renorm") as service:
-        encoded = [service.call("POST", "default/encode", path.read_bytes()) for path in sorted(options.faces.glob("*/*"))[:400]]
+        encoded = [
+            service.call("POST", "default/encode", path.read_bytes())
+            for path in sorted(options.faces.glob("*/*"))[:400]
+        ]
         real = np.array([each["faces"][0]["graph"] for each in encoded if each["faces"]]).reshape(-1, 1920)
         model = service.call("GET", "default")["model"]
 

@@ -46,7 +46,7 @@ pub async fn run(settings: Settings) -> Result<()> {
 
     let url = format!("http://{}", listener.local_addr()?);
     println!(
-        "Likeness is at  {url}\nAPI docs        {url}/docs\nAdmin key       {key_place}\nEngine          {engine}"
+        "Console         {url}\nAPI docs        {url}/docs\nAdmin key       {key_place}\nEngine          {engine}"
     );
     tracing::info!(kernel = kernel.name, workers, "serving");
     let stop = async {
@@ -55,7 +55,7 @@ pub async fn run(settings: Settings) -> Result<()> {
             _ = terminate.recv() => {}
         }
     };
-    http::serve(listener, http::router(service.clone()), stop).await;
+    http::serve(listener, http::router(service.clone(), &settings.cors_origins)?, stop).await;
     maintenance.abort();
     service.stop().await;
     Ok(())

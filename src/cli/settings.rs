@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use figment::Figment;
 use figment::providers::{Env, Format, Serialized, Toml};
 use serde::{Deserialize, Serialize};
-use serde_with::{DisplayFromStr, serde_as, skip_serializing_none};
+use serde_with::{DisplayFromStr, OneOrMany, serde_as, skip_serializing_none};
 use tracing::level_filters::LevelFilter;
 
 use crate::gallery::Kernel;
@@ -46,6 +46,8 @@ pub struct Settings {
     pub database_url: Option<String>,
     pub database_connections: u32,
     pub admin_key: Option<String>,
+    #[serde_as(as = "OneOrMany<_>")]
+    pub cors_origins: Vec<String>,
     workers: u16,
     pub queue: u32,
     kernel: String,
@@ -73,6 +75,12 @@ impl Settings {
             settings.admin_key.as_ref().is_none_or(is_usable),
             "bad setting: `admin_key` (LIKENESS_ADMIN_KEY) must be at least 16 ASCII characters, with no spaces"
         );
+        let is_origin = |origin: &&String| {
+            origin.split_once("://").is_some_and(|(_, host)| !host.is_empty() && !host.contains(['/', '*', ',', ' ']))
+        };
+        if let Some(bad) = settings.cors_origins.iter().find(|origin| !is_origin(origin)) {
+            bail!("bad setting: `cors_origins` has `{bad}`; write each like https://app.example.com, with no path");
+        }
         Ok(settings)
     }
 

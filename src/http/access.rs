@@ -84,7 +84,8 @@ async fn name_in_path(parts: &mut Parts, field: &str) -> Result<Name> {
     Name::new(&in_path(parts, field).await?).map_err(|fault| fault.in_field(field))
 }
 
-async fn in_path(parts: &mut Parts, field: &str) -> Result<String> {
+/// Empty if the route has no such part.
+pub async fn in_path(parts: &mut Parts, field: &str) -> Result<String> {
     let params = RawPathParams::from_request_parts(parts, &())
         .await
         .map_err(|error| Code::BadName.because(error.body_text()))?;

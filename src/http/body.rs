@@ -18,7 +18,7 @@ use crate::service::{Code, Fault, Result};
 pub const MAX_BODY: usize = 32 << 20;
 /// For all the bodies that are in memory at once.
 pub const BODY_MEMORY: usize = 16 * MAX_BODY;
-const MAX_SETTINGS_BODY: usize = 256 << 10;
+pub const MAX_SETTINGS_BODY: usize = 256 << 10;
 pub const STALL: Duration = Duration::from_secs(20);
 /// A body that trickles in more slowly than this, on average, has stalled too.
 const LEAST_BYTES_PER_SECOND: usize = 4096;

@@ -135,7 +135,7 @@ fn by_field(fault: Fault) -> Fault {
 }
 
 impl App {
-    pub(super) async fn parse<T: Send + 'static>(&self, bytes: Vec<u8>, parser: fn(Vec<u8>) -> Result<T>) -> Result<T> {
+    pub async fn parse<T: Send + 'static>(&self, bytes: Vec<u8>, parser: fn(Vec<u8>) -> Result<T>) -> Result<T> {
         let is_heavy = bytes.len() > PARSED_INLINE && matches!(text(&bytes), [b'{' | b'"', ..]);
         if is_heavy { self.service.compute(move || parser(bytes)).await } else { parser(bytes) }
     }

@@ -46,9 +46,6 @@ async fn import(State(service): State<Service>, caller: MayWrite, body: Body) ->
     let mut reader = Reader { chunks: body.into_data_stream(), rest: Vec::new() };
     let mut import = Import { service, caller, summary: ImportSummary::default(), has_header: false, ending: None };
     let Err(fault) = import.run(&mut reader).await else { return Ok(Json(import.summary)) };
-    if fault.code != Code::Timeout {
-        reader.drain().await;
-    }
     let ImportSummary { lines, imported, .. } = import.summary;
     let detail = format!(
         "line {}: {}. The {lines} lines before it are stored, with {imported} new faces; it and those after it are not",
@@ -79,12 +76,6 @@ impl Reader {
         }
         self.rest = batch.split_off(whole);
         Ok(batch)
-    }
-
-    /// Most clients read no reply until they have sent everything, and would see only a broken connection.
-    async fn drain(&mut self) {
-        let deadline = Instant::now() + STALL;
-        while let Ok(Some(_)) = next_chunk(&mut self.chunks, deadline).await {}
     }
 }
 

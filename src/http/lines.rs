@@ -1,7 +1,7 @@
 //! The export format: JSON Lines, with a header, a line per face, and an ending.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_with::base64::Base64;
 use serde_with::{serde_as, skip_serializing_none};
 use uuid::Uuid;
@@ -61,19 +61,19 @@ pub enum Parsed {
     Ending(Ending),
 }
 
-fn raw(value: &impl Serialize) -> Box<RawValue> {
-    serde_json::value::to_raw_value(value).expect("plain data")
-}
-
 impl Line {
     pub fn header(header: &Header) -> Self {
-        Self { likeness_export: Some(FORMAT), collection: Some(raw(header)), ..Self::default() }
+        Self {
+            likeness_export: Some(FORMAT),
+            collection: Some(to_raw_value(header).expect("plain data")),
+            ..Self::default()
+        }
     }
 
     pub fn face(collection: &Collection, row: ExportRow) -> Self {
         Self {
             subject: Some(row.name),
-            metadata: row.metadata.as_ref().map(raw),
+            metadata: row.metadata,
             face_id: row.id,
             r#box: row.bounds.map(Into::into),
             template: row.bits.map(|bits| Template::under(&collection.norm, bits).into()),

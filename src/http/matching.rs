@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -165,7 +165,8 @@ struct Candidate {
     face_id: Uuid,
     #[schema(example = 0.214)]
     distance: f64,
-    metadata: Option<Value>,
+    #[schema(value_type = Option<Value>)]
+    metadata: Option<Box<RawValue>>,
 }
 
 impl IdentifiedFace {
@@ -215,7 +216,7 @@ async fn compare(
     caller: MayWrite,
     TwoFaces(a, b, _memory): TwoFaces,
 ) -> Result<Json<Comparison>> {
-    Ok(Json(Comparison::new(service.compare(&caller.collection, a, b).await?, caller.grant.role)))
+    Ok(Json(Comparison::new(service.compare(&caller.collection, a, b, 1).await?.b[0].1, caller.grant.role)))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -13,6 +13,7 @@ use super::problem::{MEDIA_TYPE, Problem};
     info(title = "Likeness", description = "Enroll people from photos, then ask who a face belongs to."),
     components(schemas(Problem)),
     security(("key" = [])),
+    tags((name = "matching"), (name = "faces"), (name = "subjects"), (name = "collections"), (name = "keys"), (name = "health")),
 )]
 pub struct Base;
 
@@ -28,7 +29,20 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
     document
 }
 
+/// The heading that Swagger UI lists a path under, and the module that generators put it in.
+fn tag(path: &str) -> &'static str {
+    match path.rsplit('/').find(|segment| !segment.starts_with('{')).unwrap_or_default() {
+        "verify" | "identify" | "compare" | "encode" => "matching",
+        "faces" => "faces",
+        "subjects" | "duplicates" => "subjects",
+        "keys" => "keys",
+        "healthz" | "readyz" | "metrics" => "health",
+        _ => "collections",
+    }
+}
+
 fn complete_operation(path: &str, operation: &mut Operation) {
+    operation.tags = Some(vec![tag(path).into()]);
     let names = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
     operation.parameters.get_or_insert_default().splice(0..0, names.map(|name| path_parameter(name).into()));
     for (statuses, description) in [("4XX", "The request is at fault"), ("5XX", "The service is busy, or has failed")] {

@@ -5,7 +5,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -31,8 +30,8 @@ pub fn routes() -> OpenApiRouter<App> {
 struct SubjectJson {
     #[schema(example = "Ann")]
     subject: String,
-    #[schema(example = json!({"badge": 1042}))]
-    metadata: Option<Value>,
+    #[schema(value_type = Option<Value>, example = json!({"badge": 1042}))]
+    metadata: Option<Box<RawValue>>,
     /// How many faces it has.
     faces: i64,
 }

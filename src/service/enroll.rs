@@ -165,7 +165,7 @@ impl Write {
         let (settings, last_old) = (self.db.collection.settings, self.db.collection.contents.last_subject);
         let named = faces
             .iter()
-            .map(|Ready { arrival, .. }| (&*arrival.subject, arrival.metadata.as_ref().map(|metadata| &metadata.0)));
+            .map(|Ready { arrival, .. }| (&*arrival.subject, arrival.metadata.as_ref().map(|metadata| &*metadata.0)));
         let subjects = self.db.ensure_subjects(&Vec::from_iter(named)).await?;
 
         let ids: Vec<Uuid> = faces.iter().filter_map(|face| face.arrival.id).collect();

@@ -162,14 +162,17 @@ impl Service {
         if is_light { job() } else { self.pool.run(job).await? }
     }
 
-    /// The most prominent face.
-    pub(super) async fn encode_main(
+    /// The same, where there must be a face.
+    pub(super) async fn encode_some(
         &self,
         codec: &Arc<Codec>,
         dimensions: Option<usize>,
         input: Input,
-    ) -> Result<(Observation, BString)> {
-        self.encode_input(codec, dimensions, input, 1).await?.pop().ok_or_else(Fault::no_face)
+        most: usize,
+    ) -> Result<Vec<(Observation, BString)>> {
+        Some(self.encode_input(codec, dimensions, input, most).await?)
+            .filter(|faces| !faces.is_empty())
+            .ok_or_else(Fault::no_face)
     }
 }
 

@@ -32,11 +32,19 @@ pub struct Identified {
 }
 
 impl Identified {
-    pub fn matched(&self) -> Option<&Winner> {
-        self.candidates.first().filter(|first| {
-            Decision { differing: first.differing.cast_unsigned(), threshold: self.threshold }.is_match()
-        })
+    pub fn decision(&self, candidate: &Winner) -> Decision {
+        Decision { differing: candidate.differing.cast_unsigned(), threshold: self.threshold }
     }
+
+    pub fn matched(&self) -> Option<&Winner> {
+        self.candidates.first().filter(|first| self.decision(first).is_match())
+    }
+}
+
+/// The faces of two inputs, the most prominent first. Each of `b`'s is compared with the first of `a`'s.
+pub struct Compared {
+    pub a: Vec<Option<Face>>,
+    pub b: Vec<(Option<Face>, Decision)>,
 }
 
 pub struct Encoded {
@@ -61,8 +69,10 @@ impl Service {
         let found = promptly(self.store.collection_and_bits(collection, subject)).await?;
         let (collection, enrolled) = found.ok_or_else(|| Fault::no_collection(collection))?;
         let enrolled = enrolled.ok_or_else(|| Fault::no_subject(subject))?;
-        let (seen, bits) =
-            self.encode_main(&self.codec(&collection).await?, collection.contents.dimensions, input).await?;
+        let (seen, bits) = self
+            .encode_some(&self.codec(&collection).await?, collection.contents.dimensions, input, 1)
+            .await?
+            .swap_remove(0);
         let no_faces = || Code::NotFound.because(format!("the subject `{}` has no faces; enroll one", &**subject));
         let differing = enrolled.iter().map(|face| face.differing(&bits)).min().ok_or_else(no_faces)?;
         Ok((Decision { differing, threshold: collection.threshold(enrolled.len() as i64) }, seen.face))
@@ -87,18 +97,25 @@ impl Service {
         Ok(identified)
     }
 
-    pub async fn compare(&self, collection: &Name, a: Input, b: Input) -> Result<Decision> {
+    /// Takes at least one face and up to `most` from each input.
+    pub async fn compare(&self, collection: &Name, a: Input, b: Input, most: usize) -> Result<Compared> {
         let collection = self.collection(collection).await?;
         let codec = self.codec(&collection).await?;
-        let a =
-            self.encode_main(&codec, collection.contents.dimensions, a).await.map_err(|fault| fault.in_field("a"))?;
-        let dimensions = collection.contents.dimensions.or(a.0.signature.features().map(|features| features.0.len()));
-        let b = self.encode_main(&codec, dimensions, b).await.map_err(|fault| fault.in_field("b"))?;
+        let a = self
+            .encode_some(&codec, collection.contents.dimensions, a, most.min(2))
+            .await
+            .map_err(|fault| fault.in_field("a"))?;
+        let (main, main_bits) = &a[0];
+        let dimensions = collection.contents.dimensions.or(main.signature.features().map(|features| features.0.len()));
+        let b = self.encode_some(&codec, dimensions, b, most).await.map_err(|fault| fault.in_field("b"))?;
         // Poor pictures of strangers look alike, so one of the two must be good enough to enroll.
-        if let (Err(fault), Err(_)) = (a.0.fit_to_enroll(), b.0.fit_to_enroll()) {
-            return Err(fault.in_field("a"));
+        if b.iter().any(|(seen, _)| seen.fit_to_enroll().is_err()) {
+            main.fit_to_enroll().map_err(|fault| fault.in_field("a"))?;
         }
-        Ok(Decision { differing: a.1.differing(&b.1), threshold: collection.threshold(1) })
+        let decision =
+            |bits: BString| Decision { differing: main_bits.differing(&bits), threshold: collection.threshold(1) };
+        let b = b.into_iter().map(|(seen, bits)| (seen.face, decision(bits))).collect();
+        Ok(Compared { a: a.into_iter().map(|(seen, _)| seen.face).collect(), b })
     }
 
     pub async fn encode(&self, collection: &Name, input: Input) -> Result<Vec<Encoded>> {

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Code, Result};
@@ -46,20 +47,21 @@ impl Deref for Name {
     }
 }
 
-/// Any JSON of bounded size.
+/// Any JSON of bounded size. It is kept as text, so that no number loses a digit.
 #[derive(Clone, Debug)]
-pub struct Metadata(pub(super) Value);
+pub struct Metadata(pub(super) Box<RawValue>);
 
 impl Metadata {
-    /// Takes JSON text, so that its size is known before it is parsed.
     pub fn parse(json: &[u8]) -> Result<Self> {
         let refuse = |why: String| Code::BadRequest.because(why).in_field("metadata");
         let too_large = || refuse("it can be at most 16 KiB of JSON, 16 levels deep".into());
-        let json = Some(json).filter(|json| json.len() <= 16 * MAX_METADATA_BYTES).ok_or_else(too_large)?;
-        let value: Value = serde_json::from_slice(json).map_err(|error| refuse(format!("it is not JSON: {error}")))?;
-        // Measured as it is stored and exported, so that what was accepted once is accepted again.
-        let fits = depth(&value) <= MAX_METADATA_DEPTH && value.to_string().len() <= MAX_METADATA_BYTES;
-        fits.then_some(Self(value)).ok_or_else(too_large)
+        let json = Some(json).filter(|json| json.len() <= MAX_METADATA_BYTES).ok_or_else(too_large)?;
+        let not_json = |error| refuse(format!("it is not JSON: {error}"));
+        if depth(&serde_json::from_slice(json).map_err(not_json)?) > MAX_METADATA_DEPTH {
+            return Err(too_large());
+        }
+        // In valid JSON a line break is only ever white space, and an export has one line per face.
+        RawValue::from_string(String::from_utf8_lossy(json).replace(['\r', '\n'], " ")).map(Self).map_err(not_json)
     }
 }
 

@@ -72,6 +72,49 @@ impl Service {
         Ok(with_template(&collection, face.ok_or_else(|| no_such_face(id))?))
     }
 
+    /// A run of the collection's or a subject's faces by their place, and how many there are in all.
+    pub async fn numbered_faces(
+        &self,
+        collection: &Name,
+        subject: Option<&Name>,
+        skip: usize,
+        limit: usize,
+    ) -> Result<(Vec<Face>, usize)> {
+        let (collection, subject) = (self.collection(collection).await?, subject.map(|name| &**name));
+        let total = match subject {
+            Some(name) => self.store.subject(collection.id, name).await?.map_or(0, |subject| subject.faces),
+            None => collection.contents.faces,
+        };
+        Ok((self.store.numbered_faces(&collection, subject, skip as i64, limit as i64).await?, total as usize))
+    }
+
+    /// Makes a subject that has no faces yet.
+    pub async fn create_subject(&self, collection: Name, subject: Name) -> Result<()> {
+        self.detached(async move |this| {
+            let mut write = this.write(&collection).await?;
+            if write.db.subject(&subject).await?.is_some() {
+                return Err(Code::SubjectExists.because(format!("there is a subject `{}` already", &*subject)));
+            }
+            write.db.ensure_subjects(&[(&subject, None)]).await?;
+            this.commit(write).await.map(drop)
+        })
+        .await
+    }
+
+    /// Returns how many there were.
+    pub async fn delete_all_subjects(&self, collection: Name) -> Result<usize> {
+        self.detached(async move |this| {
+            let mut write = this.write(&collection).await?;
+            let ids = write.db.subject_ids().await?;
+            for ids in ids.chunks(2000) {
+                write.delete_faces(ids, None).await?;
+                write.db.delete_subjects(ids).await?;
+            }
+            this.commit(write).await.map(|_| ids.len())
+        })
+        .await
+    }
+
     pub async fn change_subject(&self, collection: Name, subject: Name, change: SubjectChange) -> Result<Subject> {
         self.detached(async move |this| {
             let mut write = this.write(&collection).await?;
@@ -128,6 +171,6 @@ async fn merge(write: &mut Write, source: Subject, target: Subject) -> Result<Su
     write.db.move_faces(source.id, target.id).await?;
     write.settle(recount).await?;
     write.db.delete_subjects(&[source.id]).await?;
-    let metadata = target.metadata.filter(|metadata| !metadata.is_null()).or(source.metadata);
+    let metadata = target.metadata.filter(|metadata| metadata.get() != "null").or(source.metadata);
     Ok(Subject { faces: source.faces + target.faces, metadata, ..target })
 }

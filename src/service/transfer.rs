@@ -66,8 +66,8 @@ impl Service {
             fingerprint: collection.norm.fingerprint.clone(),
             calibration: collection.calibration,
         };
-        let header =
-            Header { settings: collection.settings, model: collection.model, norm: collection.norm, norm_values };
+        let settings = Settings { engine_chosen: true, ..collection.settings };
+        let header = Header { settings, model: collection.model, norm: collection.norm, norm_values };
         Ok(Export { header, ending, snapshot, permit })
     }
 
@@ -95,7 +95,7 @@ impl Service {
                 return Err(Code::BadLine.because("the header's norm is damaged"));
             }
             // Where to search is a matter of this machine, not of the export.
-            let settings = Settings { index: collection.settings.index, engine_chosen: true, ..header.settings };
+            let settings = Settings { index: collection.settings.index, ..header.settings };
             collection.settings = SettingsChange::default().applied_to(settings)?;
             this.start_afresh(&mut write, &header.norm_values, header.norm.number, header.norm.subjects).await?;
             this.commit(write).await.map(drop)
@@ -133,7 +133,7 @@ impl Service {
             faceless.retain(|&(faces_before, ..)| faces_before <= ready.len());
             let enrolled = write.add_faces(ready).await?;
             let subjects =
-                faceless.iter().map(|(_, name, metadata)| (&**name, metadata.as_ref().map(|metadata| &metadata.0)));
+                faceless.iter().map(|(_, name, metadata)| (&**name, metadata.as_ref().map(|metadata| &*metadata.0)));
             write.db.ensure_subjects(&Vec::from_iter(subjects)).await?;
             this.commit(write).await?;
             let new_faces = enrolled.iter().filter(|face| face.is_new).count();

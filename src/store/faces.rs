@@ -1,6 +1,6 @@
 //! Faces: b-strings, and what is kept beside them.
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 use sqlx::{FromRow, query, query_as, query_scalar};
 use uuid::Uuid;
 
@@ -44,7 +44,7 @@ pub struct FaceRow {
 #[derive(Clone, Debug, FromRow)]
 pub struct Winner {
     pub subject: String,
-    pub metadata: Option<Value>,
+    pub metadata: Option<Box<RawValue>>,
     pub face_id: Uuid,
     pub differing: i32,
 }
@@ -74,6 +74,24 @@ impl Store {
             .bind(collection.norm.number)
             .bind(subject)
             .bind(after)
+            .bind(limit)
+            .fetch_all(&mut *self.link().await?)
+            .await?)
+    }
+
+    pub async fn numbered_faces(
+        &self,
+        collection: &Collection,
+        subject: Option<&str>,
+        skip: i64,
+        limit: i64,
+    ) -> Result<Vec<Face>> {
+        let select =
+            query_as(select_faces!("($3 IS NULL OR s.name = $3) ORDER BY f.id OFFSET $4 LIMIT $5")).bind(collection.id);
+        Ok(select
+            .bind(collection.norm.number)
+            .bind(subject)
+            .bind(skip)
             .bind(limit)
             .fetch_all(&mut *self.link().await?)
             .await?)

@@ -71,10 +71,8 @@ impl PrivatePostgres {
         }
         let folder = std::path::absolute(data_dir.join("postgres"))?;
         let version = fs::read_to_string(folder.join("PG_VERSION")).ok();
-        let launcher = Launcher {
-            programs: programs::find(data_dir, version.as_deref().map(str::trim))?,
-            user: unprivileged_user()?,
-        };
+        let launcher =
+            Launcher { programs: programs::find(version.as_deref().map(str::trim)).await?, user: unprivileged_user()? };
         if version.is_none() {
             launcher.initialise(&folder)?;
         }

@@ -1,7 +1,7 @@
 //! Reading a collection as of one moment, however long the reading takes.
 
 use futures_util::{Stream, TryStreamExt};
-use serde_json::Value;
+use serde_json::value::RawValue;
 use sqlx::{FromRow, PgTransaction, query_as};
 use uuid::Uuid;
 
@@ -20,7 +20,7 @@ pub struct Snapshot {
 #[derive(FromRow)]
 pub struct ExportRow {
     pub name: String,
-    pub metadata: Option<Value>,
+    pub metadata: Option<Box<RawValue>>,
     pub id: Option<Uuid>,
     pub bits: Option<BString>,
     #[sqlx(rename = "box")]

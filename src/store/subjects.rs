@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 use sqlx::{FromRow, Row, query, query_as};
 
 use super::columns::bits_under;
@@ -13,7 +13,7 @@ use crate::dfm::bstring::BString;
 pub struct Subject {
     pub id: i64,
     pub name: String,
-    pub metadata: Option<Value>,
+    pub metadata: Option<Box<RawValue>>,
     pub faces: i64,
 }
 
@@ -79,8 +79,13 @@ impl Writer {
         subject(&mut self.transaction, self.collection.id, name).await
     }
 
+    pub async fn subject_ids(&mut self) -> Result<Vec<i64>> {
+        let select = sqlx::query_scalar("SELECT id FROM subjects WHERE collection = $1").bind(self.collection.id);
+        Ok(select.fetch_all(&mut *self.transaction).await?)
+    }
+
     /// The id for each name, in order. Subjects that are not there yet are made; metadata is set where it is given.
-    pub async fn ensure_subjects(&mut self, subjects: &[(&str, Option<&Value>)]) -> Result<Vec<i64>> {
+    pub async fn ensure_subjects(&mut self, subjects: &[(&str, Option<&RawValue>)]) -> Result<Vec<i64>> {
         let known: Vec<(String, i64)> =
             query_as("SELECT name, id FROM subjects WHERE collection = $1 AND name = ANY($2)")
                 .bind(self.collection.id)
@@ -97,8 +102,8 @@ impl Writer {
             })
         };
         let ids: Vec<i64> = subjects.iter().map(|&(name, _)| id_for(name)).collect();
-        let mut metadata: HashMap<i64, String> =
-            ids.iter().zip(subjects).filter_map(|(&id, &(_, metadata))| Some((id, metadata?.to_string()))).collect();
+        let mut metadata: HashMap<i64, &str> =
+            ids.iter().zip(subjects).filter_map(|(&id, &(_, metadata))| Some((id, metadata?.get()))).collect();
         if !new_names.is_empty() {
             contents.last_subject += new_names.len() as i64;
             contents.subjects += new_names.len() as i64;
@@ -134,7 +139,7 @@ impl Writer {
             .bind(self.collection.id)
             .bind(subject.id)
             .bind(&subject.name)
-            .bind(subject.metadata.as_ref().map(Value::to_string))
+            .bind(subject.metadata.as_deref().map(RawValue::get))
             .execute(&mut *self.transaction)
             .await?;
         Ok(())

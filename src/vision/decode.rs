@@ -29,7 +29,7 @@ pub enum BadImage {
 }
 
 fn damaged(cause: impl ToString) -> BadImage {
-    BadImage::Damaged(cause.to_string().trim().to_owned())
+    BadImage::Damaged(cause.to_string().trim().trim_matches('"').to_owned())
 }
 
 /// An image file whose header has been read and found acceptable.
@@ -82,7 +82,7 @@ impl<'a> Photo<'a> {
 
     /// The `image` crate fills a truncated JPEG with grey and always converts colours, so its decoder is called directly.
     fn decode_jpeg(&self, grey: bool) -> Result<(DynamicImage, Orientation), BadImage> {
-        let options = DecoderOptions::default().set_strict_mode(true).set_max_width(65_535).set_max_height(65_535);
+        let options = DecoderOptions::default().set_strict_mode(false).set_max_width(65_535).set_max_height(65_535);
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(self.bytes), options);
         decoder.decode_headers().map_err(damaged)?;
         let luma = match decoder.input_colorspace() {
@@ -90,7 +90,12 @@ impl<'a> Photo<'a> {
             Some(ColorSpace::YCbCr) => grey,
             _ => false,
         };
-        decoder.set_options(options.jpeg_set_out_colorspace(if luma { ColorSpace::Luma } else { ColorSpace::RGB }));
+        // Cameras take liberties in their headers, so only the pixels are held to the standard.
+        decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(if luma {
+            ColorSpace::Luma
+        } else {
+            ColorSpace::RGB
+        }));
         let (pixels, UVec2 { x, y }) = (decoder.decode().map_err(damaged)?, self.size);
         let image = match luma {
             true => image::GrayImage::from_raw(x, y, pixels).map(DynamicImage::from),

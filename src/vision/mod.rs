@@ -13,7 +13,7 @@ use image::metadata::Orientation;
 
 use self::decode::{BadImage, Photo};
 use self::gabor::Gabor;
-use self::gabor::bunch::ModelGraph;
+use self::gabor::bunch::{ModelGraph, eyes};
 use self::geometry::Bounds;
 use self::neural::Neural;
 use self::picture::{Picture, Raster};
@@ -22,6 +22,8 @@ use self::quality::Flaw;
 /// A face in a photo. Points are in the upright picture's pixels.
 pub struct Face {
     pub bounds: Bounds,
+    /// That it is a face, 0 to 1.
+    pub confidence: f32,
     pub landmarks: Vec<Vec2>,
     /// The jets' amplitudes, or the embedding.
     pub description: Vec<f32>,
@@ -33,6 +35,14 @@ pub struct Face {
 }
 
 impl Face {
+    /// The eyes, the nose and the corners of the mouth.
+    pub fn five_points(&self) -> [Vec2; 5] {
+        match self.landmarks[..].try_into() {
+            Ok(shape) => [eyes(shape)[0], eyes(shape)[1], shape[16], shape[20], shape[22]],
+            Err(_) => std::array::from_fn(|point| self.landmarks[point]),
+        }
+    }
+
     /// x, y, width and height.
     pub fn pixel_box(&self) -> [i32; 4] {
         let (min, max) = (self.bounds.min.round().as_ivec2(), self.bounds.max.round().as_ivec2());

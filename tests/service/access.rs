@@ -97,6 +97,26 @@ fn health_metrics_and_docs_need_no_key_and_hold_no_names() {
 }
 
 #[test]
+fn only_the_listed_origins_may_call_from_a_browser() {
+    let allowed = |server: &Server, origin: &str| {
+        let preflight = server.try_call(
+            "OPTIONS",
+            "identify",
+            &[("Origin", origin), ("Access-Control-Request-Method", "POST")],
+            "",
+        );
+        preflight.unwrap().headers.contains_key("access-control-allow-origin")
+    };
+    let closed = Server::start();
+    let open = Server::on(&closed.database, &[("LIKENESS_CORS_ORIGINS", "https://app.example")]);
+    assert!(
+        allowed(&open, "https://app.example")
+            && !allowed(&open, "https://other.example")
+            && !allowed(&closed, "https://app.example")
+    );
+}
+
+#[test]
 fn the_committed_openapi_document_is_the_served_one() {
     let served = format!("{:#}\n", Server::start().get("/openapi.json").json(200));
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/openapi/openapi.json");

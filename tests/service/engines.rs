@@ -21,7 +21,7 @@ fn neural_recognises_nearly_every_photo_and_no_stranger() {
     let named =
         |person: usize| Vec::from_iter((1..10).map(|shot| server.identify(photo(person, shot))["subject"].take()));
     let right: usize =
-        (0..7).map(|person| named(person).iter().filter(|&name| *name == person.to_string()).count()).sum();
+        (0..7).map(|person| named(person).iter().filter(|&name| *name == json!(person.to_string())).count()).sum();
     assert!(right >= 61, "{right} of 63");
     assert!((7..13).flat_map(named).all(|name| name.is_null()));
 
@@ -75,10 +75,11 @@ fn hub(damaged: bool) -> (String, mpsc::Receiver<String>) {
                     .iter()
                     .find(|(name, _)| request.contains(name.as_str()))
                     .map(|(_, bytes)| &bytes[usize::from(damaged)..]);
-                let length = file.map(|file| format!("Content-Length: {}\r\n", file.len())).unwrap_or_default();
+                let file = file.expect("one of the two files is asked for");
                 stream
                     .write_all(
-                        &[format!("HTTP/1.1 200 OK\r\n{length}\r\n").as_bytes(), file.unwrap_or_default()].concat(),
+                        &[format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", file.len()).as_bytes(), file]
+                            .concat(),
                     )
                     .unwrap();
             }
@@ -102,10 +103,7 @@ fn pull_keeps_only_whole_files_with_the_right_hash_and_honours_a_proxy() {
 
     succeeds(pull(&bad).env("HTTP_PROXY", &good));
     let requests: Vec<String> = requests.try_iter().collect();
-    assert!(
-        requests[0].starts_with("CONNECT") && requests[1].contains("/opencv/face_detection_yunet/resolve/main/"),
-        "{requests:?}"
-    );
+    assert!(requests[0].contains(&format!("{bad}/opencv/face_detection_yunet/resolve/main/")), "{requests:?}");
     succeeds(&mut pull(&bad));
     assert_eq!((pulled(), bad_requests.try_iter().count()), (2, 0));
 
@@ -146,7 +144,7 @@ fn external_takes_model_graphs_of_any_shape() {
     let graph = |person, shot| json!({"graph": server.encode(photo(person, shot))["graph"].as_array().unwrap()[..30]});
     (0..32).for_each(|person| drop(external.enroll(&person.to_string(), graph(person, 0))));
     let nearest = (0..32)
-        .filter(|&person| external.identify(graph(person, 1))["candidates"][0]["subject"] == person.to_string())
+        .filter(|&person| external.identify(graph(person, 1))["candidates"][0]["subject"] == json!(person.to_string()))
         .count();
     assert!(nearest >= 22, "{nearest} of 32");
 }

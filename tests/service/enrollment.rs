@@ -73,8 +73,14 @@ fn a_retry_enrolls_once_and_metadata_comes_back_on_a_match() {
     assert_eq!((&again["face_id"], &first["new"], &again["new"]), (&first["face_id"], &json!(true), &json!(false)));
     assert_eq!(server.collection()["faces"], 1);
     assert_eq!(server.identify(photo(0, 0))["candidates"][0]["metadata"], metadata);
-    server.post_form("subjects/Bo/faces", &[], &[("image", &photo(1, 0)), ("metadata", b"[1]")]).json(201);
-    assert_eq!(server.get("subjects/Bo").json(200)["metadata"], json!([1]));
+    server
+        .post_form(
+            "subjects/Bo/faces",
+            &[],
+            &[("image", &photo(1, 0)), ("metadata", b"[0.10000000000000009,\n123456789012345678901234567890]")],
+        )
+        .json(201);
+    assert!(server.get("export").text().contains("[0.10000000000000009, 123456789012345678901234567890]"));
 }
 
 #[test]

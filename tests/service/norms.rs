@@ -76,7 +76,7 @@ fn a_collection_with_faces_that_have_no_features_keeps_its_norm() {
 
 #[test]
 fn a_long_renorm_serves_throughout_and_resumes_after_a_crash() {
-    const PEOPLE: u64 = 12_000;
+    const PEOPLE: u64 = 20_000;
     let server = Server::start();
     server.make("many", json!({"engine": "external"})).post("import", &*embedding_lines(0..PEOPLE)).json(200);
     let database = server.database.clone();

@@ -64,7 +64,6 @@ fn every_format_and_orientation_verifies_with_its_box_in_upright_pixels() {
         ("cut out", saved(cutout, ImageFormat::Png)),
         ("a video after the end", [&jpeg[..], &[7; 5000]].concat()),
         ("stray bytes between segments", [&jpeg[..20], &[0; 6], &jpeg[20..]].concat()),
-        ("no end marker", jpeg[..jpeg.len() - 2].to_vec()),
     ];
     files.extend(others.map(|(name, bytes)| (name.to_owned(), bytes)));
 

@@ -67,6 +67,7 @@ impl Reader<1> for Gabor {
         Some(Face {
             bounds: Bounds::around(shape).within(picture.size()),
             flaw: quality::flaw(shape[31].distance(shape[32]), &crop, fit > WELL_FITTED),
+            confidence: fit.midpoint(1.0).min(1.0),
             landmarks: shape.into(),
             description: graph.amplitudes(),
             graph: Some(graph),

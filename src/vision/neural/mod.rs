@@ -24,9 +24,10 @@ const ALIGNED: [Vec2; 5] = [
     Vec2::new(42.05, 92.87),
     Vec2::new(71.23, 92.70),
 ];
-/// The side of the second look at a face, which shows the aligned crop and as much again around it.
+/// The side of the second look at a face, which shows the aligned crop with a margin.
 const CLOSE_UP: usize = 128;
-const CLOSE_UP_IN_FACE: Affine2 = Affine2::from_cols(Vec2::new(1.5, 0.0), Vec2::new(0.0, 1.5), Vec2::splat(-40.0));
+const CLOSE_UP_IN_FACE: Affine2 =
+    Affine2::from_cols(Vec2::new(1.15, 0.0), Vec2::new(0.0, 1.15), Vec2::new(-17.6, -13.0));
 /// YuNet's scores in the close-up from which there is a face, and one good enough to enroll.
 const FACE: f32 = 0.7;
 const WELL_FITTED: f32 = 0.8;
@@ -71,7 +72,7 @@ impl Reader<3> for Neural {
     fn describe(&self, picture: &Picture<3>, sighting: Sighting) -> Option<Face> {
         let close_up = sighting.pose * CLOSE_UP_IN_FACE;
         let pixels = picture.region(close_up, CLOSE_UP).crop(close_up, CLOSE_UP);
-        let is_central = |seen: &Detection| seen.bounds.centre().distance(Vec2::splat(CLOSE_UP as f32 / 2.0)) < 24.0;
+        let is_central = |seen: &Detection| seen.bounds.centre().distance(Vec2::splat(CLOSE_UP as f32 / 2.0)) < 30.0;
         let seen = self.yunet.detect(CLOSE_UP, |x, y| pixels[y * CLOSE_UP + x]).into_iter().filter(is_central);
         let seen = seen.max_by(|a, b| a.score.total_cmp(&b.score)).filter(|seen| seen.score >= FACE)?;
         let points = seen.points.map(|point| close_up.transform_point2(point));
@@ -88,6 +89,7 @@ impl Reader<3> for Neural {
             // The middles of the sides, since a tilted box's corners reach far beyond the face.
             bounds: Bounds::around(middles.map(|point| close_up.transform_point2(point))).within(picture.size()),
             flaw: quality::flaw(seen.bounds.size().x * scale_of(close_up), &crop, seen.score >= WELL_FITTED),
+            confidence: seen.score,
             landmarks: points.into(),
             description: self.embed(&region.crop(pose_of(&points), SIDE)),
             graph: None,
