@@ -64,7 +64,7 @@ def loadable_sface(models: Path, out: Path) -> Path:
             layers.append(node)
     used = {name for layer in layers for name in layer.input}
     weights = [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used]
-    inputs = [each for each in graph.input if each.name not in constants]
+    inputs = [each for each in graph.input if each.name in used - constants.keys()]
     plain = onnx.helper.make_graph(layers, "sface", inputs, graph.output, weights)
     onnx.save(onnx.helper.make_model(plain, opset_imports=model.opset_import, ir_version=model.ir_version), out)
     return out

@@ -3,11 +3,11 @@
 use std::fs;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use ureq::config::Config;
-use ureq::http::{Request, Response};
+use ureq::http::{Request, Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, AsSendBody, Body};
 
@@ -22,7 +22,7 @@ pub struct Target {
     /// The service [default: the one at the `listen` setting]
     #[arg(long, env = "LIKENESS_URL")]
     url: Option<String>,
-    /// An API key [default: this machine's admin key, if --url is not given]
+    /// An API key [default: this machine's admin key, for a service on this machine]
     #[arg(long, env = "LIKENESS_KEY", hide_env_values = true)]
     key: Option<String>,
 }
@@ -52,25 +52,21 @@ pub fn escaped(segment: &str) -> impl std::fmt::Display {
     utf8_percent_encode(segment, NON_ALPHANUMERIC)
 }
 
+/// It is sent to no other machine.
+fn own_admin_key(settings: &Settings, url: Option<&str>) -> Result<String> {
+    let is_local =
+        |url: &str| url.parse::<Uri>().is_ok_and(|url| matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")));
+    ensure!(url.is_none_or(is_local), "a service on another machine needs --key or LIKENESS_KEY");
+    if let Some(key) = &settings.admin_key {
+        return Ok(key.clone());
+    }
+    let file = settings.data_dir()?.join(KEY_FILE);
+    fs::read_to_string(&file).with_context(|| format!("cannot read {}; pass --key or set LIKENESS_KEY", file.display()))
+}
+
 impl Client {
     pub fn new(settings: &Settings, Target { collection, url, key }: Target) -> Result<Self> {
-        let key = match key.or_else(|| settings.admin_key.clone()) {
-            Some(key) => key,
-            None => {
-                // The key in the data directory is this machine's, and is not sent to any other.
-                let is_local = |url: &String| {
-                    url.parse::<ureq::http::Uri>()
-                        .is_ok_and(|url| matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
-                };
-                anyhow::ensure!(
-                    url.as_ref().is_none_or(is_local),
-                    "a service on another machine needs --key or LIKENESS_KEY"
-                );
-                let file = settings.data_dir()?.join(KEY_FILE);
-                fs::read_to_string(&file)
-                    .with_context(|| format!("cannot read {}; pass --key or set LIKENESS_KEY", file.display()))?
-            }
-        };
+        let key = key.map_or_else(|| own_admin_key(settings, url.as_deref()), Ok)?;
         let url = url.unwrap_or_else(|| format!("http://{}", settings.listen));
         // A proxy for the web must not see keys and faces on their way to a service next door.
         let agent = agent_config()

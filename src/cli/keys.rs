@@ -45,8 +45,7 @@ async fn execute(address: Address, command: Command) -> Result<()> {
         }
         Command::List => {
             for key in store.keys().await? {
-                let (role, collection) =
-                    (format!("{:?}", key.role).to_lowercase(), key.collection.as_deref().unwrap_or("*"));
+                let (role, collection) = (key.role, key.collection.as_deref().unwrap_or("*"));
                 println!("{}\t{role}\t{collection}\t{}", key.id, key.label.unwrap_or_default());
             }
         }

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
 
 use super::client::agent_config;
 use super::folder::progress;
 use super::settings::Settings;
+use crate::dfm::norm;
 use crate::model::{Model, Models};
 
 #[derive(clap::Subcommand)]
@@ -44,7 +44,7 @@ const FILES: [Published; 2] = [
 impl Published {
     /// The shipped thresholds hold for these very files and no others.
     fn checked(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        let hash: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = norm::sha256(&[&bytes]);
         ensure!(hash == self.sha256, "its SHA-256 is {hash}, and should be {}", self.sha256);
         Ok(bytes)
     }

@@ -73,10 +73,13 @@ impl Norm {
     }
 }
 
-/// 16 hexadecimal digits.
+/// In hexadecimal.
+pub fn sha256(parts: &[&[u8]]) -> String {
+    parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 pub fn short_hash(parts: &[&[u8]]) -> String {
-    let hash = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
-    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    sha256(parts)[..16].to_owned()
 }
 
 /// A norm is replaced once as many subjects have come after it as it was frozen from.

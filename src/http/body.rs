@@ -22,6 +22,7 @@ pub const MAX_SETTINGS_BODY: usize = 256 << 10;
 pub const STALL: Duration = Duration::from_secs(20);
 /// A body that trickles in more slowly than this, on average, has stalled too.
 const LEAST_BYTES_PER_SECOND: usize = 4096;
+const LONGEST_UPLOAD: Duration = Duration::from_secs(280);
 
 /// A share of [`BODY_MEMORY`]. Whoever takes a body keeps this until the call ends.
 pub struct Reservation(#[expect(dead_code, reason = "held, not read")] Vec<OwnedSemaphorePermit>);
@@ -41,6 +42,13 @@ pub async fn next_chunk(chunks: &mut BodyDataStream, deadline: Instant) -> Resul
     chunk.transpose().map_err(|error| Code::BadRequest.because(format!("the body was cut short: {error}")))
 }
 
+impl App {
+    pub fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
+        let full = |_| Code::Overloaded.because("too many large uploads are under way; try again shortly");
+        self.body_memory.clone().try_acquire_many_owned(bytes as u32).map_err(full)
+    }
+}
+
 impl Upload {
     pub async fn read(request: Request, app: &App, limit: usize) -> Result<(Self, Reservation)> {
         let (parts, body) = request.into_parts();
@@ -50,13 +58,13 @@ impl Upload {
         }
         let (started, mut chunks, mut bytes, mut permits) =
             (Instant::now(), body.into_data_stream(), Vec::new(), Vec::new());
-        let paid_until = |read: usize| started + Duration::from_secs((read / LEAST_BYTES_PER_SECOND) as u64);
+        let paid_until =
+            |read: usize| started + Duration::from_secs((read / LEAST_BYTES_PER_SECOND) as u64).min(LONGEST_UPLOAD);
         while let Some(chunk) = next_chunk(&mut chunks, paid_until(bytes.len()).min(Instant::now()) + STALL).await? {
             if bytes.len() + chunk.len() > limit {
                 return Err(too_large(limit));
             }
-            let full = |_| Code::Overloaded.because("too many large uploads are under way; try again shortly");
-            permits.push(app.body_memory.clone().try_acquire_many_owned(chunk.len() as u32).map_err(full)?);
+            permits.push(app.reserve(chunk.len())?);
             bytes.extend_from_slice(&chunk);
         }
         Ok((Self { parts, bytes }, Reservation(permits)))

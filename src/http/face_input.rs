@@ -3,6 +3,7 @@
 use axum::extract::{FromRequest, Request};
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -14,6 +15,7 @@ use crate::service::{Code, Fault, Input, Metadata, Result};
 
 /// Larger bodies are parsed on the worker pool.
 const PARSED_INLINE: usize = 128 << 10;
+const MAX_ARRAY: usize = 1 << 20;
 
 /// A face, as one of `image`, `graph`, `features` or `template`. A face from `encode` can be sent as it is.
 #[derive(Default, Deserialize, ToSchema)]
@@ -22,8 +24,10 @@ pub struct FaceJson {
     #[schema(example = "data:image/jpeg;base64,/9j/4AAQ...")]
     pub image: Option<String>,
     /// A model graph: the amplitudes of each jet. For `gabor`, 48 jets of 40.
+    #[serde(default, deserialize_with = "bounded")]
     pub graph: Option<Vec<Vec<f32>>>,
     /// An embedding.
+    #[serde(default, deserialize_with = "bounded")]
     pub features: Option<Vec<f32>>,
     pub template: Option<TemplateJson>,
     /// When enrolling: any JSON to keep with the subject.
@@ -31,6 +35,7 @@ pub struct FaceJson {
     pub metadata: Option<Box<RawValue>>,
     /// The whole reply of `encode`.
     #[schema(ignore)]
+    #[serde(default, deserialize_with = "bounded")]
     pub faces: Option<Vec<Box<RawValue>>>,
 }
 
@@ -80,6 +85,15 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
 /// For fields where `null` means something else than leaving them out.
 pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Box<RawValue>>, D::Error> {
     Deserialize::deserialize(deserializer).map(Some)
+}
+
+/// For arrays, which take many times their text's memory once they are parsed.
+pub fn bounded<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> std::result::Result<T, D::Error> {
+    let json = <&RawValue>::deserialize(deserializer)?.get();
+    if json.len() > MAX_ARRAY {
+        return Err(D::Error::custom("it is longer than 1 MiB"));
+    }
+    serde_json::from_str(json).map_err(D::Error::custom)
 }
 
 pub fn metadata(json: Option<&RawValue>) -> Result<Option<Metadata>> {

@@ -14,12 +14,14 @@ use super::access::MayWrite;
 use super::body::{STALL, next_chunk, text};
 use super::lines::{Line, Parsed};
 use super::problem::status;
-use crate::service::{Code, Ending, Fault, ImportLine, Result, Service};
+use crate::service::{Code, Ending, Fault, ImportLine, Imported, Result, Service};
 use crate::store::Role;
 
 const MAX_LINE: usize = 8 << 20;
 /// One transaction. Other writes to the collection wait for it.
 const BATCH_BYTES: usize = 2 << 20;
+/// About what two batches take once they are parsed.
+const MEMORY: usize = 96 << 20;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(import))
@@ -40,11 +42,12 @@ struct ImportSummary {
 /// A line may hold `graph`, `features` or `image` instead, and `metadata`. Importing stops at the first bad line,
 /// with all before it stored and none after; the problem's `line` and `imported` say how far it came. Sending the
 /// same lines again adds nothing. An export's header makes or reconfigures an empty collection, which takes an admin key.
-#[utoipa::path(post, path = "/v1/collections/{collection}/import", request_body(content = String, content_type = "application/x-ndjson"),
+#[utoipa::path(post, path = "/v1/collections/{collection}/import", request_body(description = "JSON Lines, with any Content-Type", content = String, content_type = "text/plain"),
     responses((status = 200, description = "Every line is stored", body = ImportSummary)))]
-async fn import(State(service): State<Service>, caller: MayWrite, body: Body) -> Result<Json<ImportSummary>> {
+async fn import(State(app): State<App>, caller: MayWrite, body: Body) -> Result<Json<ImportSummary>> {
+    let (_memory, service) = (app.reserve(MEMORY)?, app.service);
     let mut reader = Reader { chunks: body.into_data_stream(), rest: Vec::new() };
-    let mut import = Import { service, caller, summary: ImportSummary::default(), has_header: false, ending: None };
+    let mut import = Import { service, caller, summary: ImportSummary::default(), awaits_ending: false, ending: None };
     let Err(fault) = import.run(&mut reader).await else { return Ok(Json(import.summary)) };
     let ImportSummary { lines, imported, .. } = import.summary;
     let detail = format!(
@@ -83,75 +86,83 @@ struct Import {
     service: Service,
     caller: MayWrite,
     summary: ImportSummary,
-    has_header: bool,
+    awaits_ending: bool,
     ending: Option<Ending>,
 }
 
-/// Lines up to and including the first bad one. `None` is a blank line.
-fn parse(batch: &[u8]) -> Vec<Result<Option<Parsed>>> {
-    let mut lines = Vec::new();
-    for line in batch.split_inclusive(|&byte| byte == b'\n') {
-        lines.push(if text(line).is_empty() { Ok(None) } else { Line::parse(line).map(Some) });
-        if lines.last().is_some_and(Result::is_err) {
-            break;
+/// The lines that are not blank, with their numbers, up to and including the first bad one.
+struct Batch {
+    lines: Vec<(usize, Result<Parsed>)>,
+    /// The number of its last line.
+    end: usize,
+}
+
+impl Batch {
+    fn parse(bytes: &[u8], after: usize) -> Self {
+        let mut batch = Self { lines: Vec::new(), end: after };
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            batch.end += 1;
+            batch.lines.extend((!text(line).is_empty()).then(|| (batch.end, Line::parse(line))));
+            if batch.lines.last().is_some_and(|(_, line)| line.is_err()) {
+                break;
+            }
         }
+        batch
     }
-    lines
 }
 
 impl Import {
     async fn run(&mut self, reader: &mut Reader) -> Result<()> {
         let service = self.service.clone();
-        let mut next_lines = async || {
-            let batch = reader.batch().await?;
-            service.compute_admitted(move || parse(&batch)).await
+        let mut batch_after = async |after: usize| {
+            let bytes = reader.batch().await?;
+            service.compute_admitted(move || Batch::parse(&bytes, after)).await
         };
-        let mut lines = next_lines().await?;
-        while !lines.is_empty() {
+        let mut batch = batch_after(0).await?;
+        while batch.end > self.summary.lines {
             // The next batch is read and parsed while the database takes this one.
-            let (stored, next) = tokio::join!(self.store(lines), next_lines());
-            lines = stored.and(next)?;
+            let end = batch.end;
+            let (stored, next) = tokio::join!(self.store(batch), batch_after(end));
+            batch = stored.and(next)?;
         }
-        if self.has_header && self.ending.is_none() {
+        if self.awaits_ending {
             return Err(Code::BadLine.because("the export is cut short: its last line is missing"));
         }
-        self.service.finish_import(self.caller.collection.clone(), self.ending.take()).await
+        // An ending carries thresholds, which are an admin's to set.
+        let ending = self.ending.take().filter(|_| self.may_configure().is_ok());
+        self.service.finish_import(self.caller.collection.clone(), ending).await
     }
 
-    async fn store(&mut self, lines: Vec<Result<Option<Parsed>>>) -> Result<()> {
+    fn may_configure(&self) -> Result<()> {
+        self.caller.grant.allows(Role::Admin, Some(&self.caller.collection))
+    }
+
+    async fn store(&mut self, batch: Batch) -> Result<()> {
         let mut run = Vec::new();
-        for line in lines {
-            match line {
-                Ok(Some(Parsed::Subject(line))) => run.push(Some(*line)),
-                Ok(None) => run.push(None),
-                other => {
-                    self.store_run(std::mem::take(&mut run)).await?;
-                    match other? {
-                        Some(Parsed::Header(header)) => {
-                            let may_configure = self.caller.grant.allows(Role::Admin, Some(&self.caller.collection));
-                            self.service.import_header(self.caller.collection.clone(), *header, may_configure).await?;
-                            (self.has_header, self.ending) = (true, None);
-                        }
-                        Some(Parsed::Ending(ending)) => self.ending = Some(ending),
-                        _ => {}
-                    }
-                    self.summary.lines += 1;
+        for (number, line) in batch.lines {
+            if !matches!(line, Ok(Parsed::Subject(_))) {
+                self.store_subjects(std::mem::take(&mut run), number - 1).await?;
+            }
+            match line? {
+                Parsed::Subject(line) => run.push((number, *line)),
+                Parsed::Header(header) => {
+                    self.service.import_header(self.caller.collection.clone(), *header, self.may_configure()).await?;
+                    self.awaits_ending = true;
                 }
+                Parsed::Ending(ending) => (self.awaits_ending, self.ending) = (false, Some(ending)),
             }
         }
-        self.store_run(run).await
+        self.store_subjects(run, batch.end).await
     }
 
-    /// Subjects' lines, and the blank ones between them.
-    async fn store_run(&mut self, run: Vec<Option<ImportLine>>) -> Result<()> {
-        let (length, places) = (run.len(), Vec::from_iter((0..run.len()).filter(|&place| run[place].is_some())));
-        if places.is_empty() {
-            self.summary.lines += length;
-            return Ok(());
-        }
-        let imported =
-            self.service.import_batch(self.caller.collection.clone(), run.into_iter().flatten().collect()).await?;
-        self.summary.lines += places.get(imported.lines).unwrap_or(&length);
+    /// Takes the summary on to line `end`, or to the line before the first that is refused.
+    async fn store_subjects(&mut self, run: Vec<(usize, ImportLine)>, end: usize) -> Result<()> {
+        let (numbers, lines): (Vec<usize>, Vec<ImportLine>) = run.into_iter().unzip();
+        let imported = match lines.is_empty() {
+            true => Imported::default(),
+            false => self.service.import_batch(self.caller.collection.clone(), lines).await?,
+        };
+        self.summary.lines = numbers.get(imported.lines).map_or(end, |refused| refused - 1);
         self.summary.imported += imported.new_faces;
         self.summary.already_present += imported.known_faces;
         imported.refusal.map_or(Ok(()), Err)

@@ -7,7 +7,7 @@ use serde_with::{serde_as, skip_serializing_none};
 use uuid::Uuid;
 
 use super::body::parse_json;
-use super::face_input::{FaceJson, metadata};
+use super::face_input::{FaceJson, bounded, metadata};
 use super::wire::{BoxJson, TemplateJson};
 use crate::dfm::features::Features;
 use crate::service::{Code, Ending, Header, ImportLine, Input, Name, Result, Template};
@@ -35,11 +35,15 @@ pub struct Line {
     #[serde_as(as = "Option<Base64>")]
     crop: Option<Vec<u8>>,
     image: Option<String>,
+    #[serde(default, deserialize_with = "bounded")]
     graph: Option<Vec<Vec<f32>>>,
+    #[serde(default, deserialize_with = "bounded")]
     features: Option<Vec<f32>>,
     /// What `encode` returns beside a face.
     #[serde(skip_serializing, rename = "landmarks")]
     _landmarks: Option<serde::de::IgnoredAny>,
+    #[serde(skip_serializing, rename = "flaw")]
+    _flaw: Option<serde::de::IgnoredAny>,
     #[serde(skip_serializing, rename = "phases")]
     _phases: Option<serde::de::IgnoredAny>,
 

@@ -228,6 +228,8 @@ struct EncodedFaces {
 #[derive(Serialize, ToSchema)]
 struct EncodedFace {
     r#box: Option<BoxJson>,
+    /// Why enrolling this photo would be refused. A graph, features or a template is taken without that check.
+    flaw: Option<String>,
     /// Points as `[x, y]`: 48 from `gabor`, 5 from `neural`.
     landmarks: Option<Vec<[f32; 2]>>,
     /// From `gabor`: 48 jets of 40 amplitudes.
@@ -245,6 +247,7 @@ impl From<Encoded> for EncodedFace {
         let jets = face.and_then(|face| face.graph.as_ref()).map(|graph| &graph.jets);
         Self {
             r#box: box_of(face),
+            flaw: face.and_then(|face| face.flaw).map(|flaw| flaw.to_string()),
             landmarks: face.map(|face| face.landmarks.iter().map(|point| point.to_array()).collect()),
             graph: jets.map(|jets| jets.iter().map(|jet| jet.amplitudes().into()).collect()),
             phases: jets.map(|jets| jets.iter().map(|jet| jet.phases().into()).collect()),

@@ -1,10 +1,11 @@
 //! Adding faces, one at a time or in bulk.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use uuid::Uuid;
 
 use super::input::{Observation, Signature};
+use super::pool::run_under_lock;
 use super::write::Write;
 use super::{Code, Decision, Fault, Input, Metadata, Name, Result, Service};
 use crate::dfm::bstring::BString;
@@ -59,7 +60,12 @@ impl Observation {
 
 impl Service {
     pub async fn enroll(&self, collection: &Name, enrollment: Enrollment, options: EnrollOptions) -> Result<Enrolled> {
-        let model = self.model_of(&self.collection(collection).await?)?;
+        let seen = self.collection(collection).await?;
+        if options.unique {
+            // So that a long load does not happen under the lock.
+            self.view(&seen).await?;
+        }
+        let model = self.model_of(&seen)?;
         let (this, observer, collection) = (self.clone(), model.clone(), collection.clone());
         let arrival = self.pool.run(move || this.admit(&observer, enrollment, options.main_face)).await??;
         self.detached(async move |this| {
@@ -128,7 +134,7 @@ impl Service {
             }
             (ready, None)
         };
-        self.pool.run_admitted(encode).await
+        run_under_lock(encode).await
     }
 
     /// The lock keeps every other replica from enrolling the same person meanwhile.
@@ -160,7 +166,7 @@ pub(super) struct Ready {
 }
 
 impl Write {
-    /// Stores the faces that are not there yet. A face is there if its id is, or if its subject has the same b-string.
+    /// Stores the faces that are not there yet. A face is there if its subject has the same b-string.
     pub(super) async fn add_faces(&mut self, faces: Vec<Ready>) -> Result<Vec<Enrolled>> {
         let (settings, last_old) = (self.db.collection.settings, self.db.collection.contents.last_subject);
         let named = faces
@@ -176,16 +182,16 @@ impl Write {
             .map(|(&subject, face)| (subject, face.bits))
             .unzip();
         let stored = self.db.faces_like(&ids, &old_subjects, &old_bits).await?;
-        let mut known_ids: std::collections::HashSet<Uuid> = stored.iter().map(|&(id, ..)| id).collect();
+        let mut taken_ids: HashSet<Uuid> = stored.iter().map(|&(id, ..)| id).collect();
         let mut known: HashMap<(i64, BString), Uuid> =
             stored.into_iter().map(|(id, subject, bits)| ((subject, bits), id)).collect();
 
         let (mut rows, mut enrolled) = (Vec::new(), Vec::new());
         for (Ready { arrival, bits, next_bits }, subject) in faces.into_iter().zip(subjects) {
-            let id = arrival.id.unwrap_or_else(Uuid::now_v7);
-            let face_id = *known.entry((subject, bits)).or_insert(id);
-            let is_new = face_id == id && known_ids.insert(id);
-            enrolled.push(Enrolled { face_id, bounds: arrival.bounds, is_new });
+            let is_new = !known.contains_key(&(subject, bits));
+            let free_id = || arrival.id.filter(|&id| taken_ids.insert(id)).unwrap_or_else(Uuid::now_v7);
+            let id = *known.entry((subject, bits)).or_insert_with(free_id);
+            enrolled.push(Enrolled { face_id: id, bounds: arrival.bounds, is_new });
             if is_new {
                 let features = arrival.signature.features().filter(|_| settings.keep_features).cloned();
                 let face = NewFace {

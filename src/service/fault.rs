@@ -83,6 +83,10 @@ impl Fault {
         )
     }
 
+    pub fn overtaken() -> Self {
+        Code::Unavailable.because("the collection's norm changed during the call; try again")
+    }
+
     /// The cause goes to the log, and not to the caller.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!(%cause, "a call failed");

@@ -1,10 +1,10 @@
-//! From what a caller sent to features, and from features to a b-string.
+//! From what a caller sent to the features of its faces.
 
 use std::sync::Arc;
 
+use super::codec::Codec;
 use super::{Code, Fault, Result, Service};
 use crate::dfm::bstring::BString;
-use crate::dfm::encoding::Encoder;
 use crate::dfm::features::Features;
 use crate::model::{EngineKind, Model};
 use crate::store::NormTag;
@@ -64,49 +64,6 @@ impl Signature {
             Self::Features(features) => Some(features),
             Self::Template(_) => None,
         }
-    }
-}
-
-/// All that it takes to make b-strings under one norm.
-pub struct Codec {
-    pub model: Arc<Model>,
-    pub encoder: Encoder,
-    pub norm: NormTag,
-}
-
-impl Codec {
-    /// `dimensions` is the length of the collection's features, if that is fixed yet.
-    pub fn bits(&self, signature: &Signature, dimensions: Option<usize>) -> Result<BString> {
-        match signature {
-            Signature::Template(template) => self.checked(template),
-            Signature::Features(features) => match dimensions {
-                Some(length) if length != features.0.len() => Err(Code::BadFeatures.because(format!(
-                    "this collection's faces have {length} values each, and this one has {}",
-                    features.0.len()
-                ))),
-                _ => Ok(self.encoder.encode(features)),
-            },
-        }
-    }
-
-    fn checked(&self, template: &Template) -> Result<BString> {
-        let stale =
-            |why: String| Code::StaleTemplate.because(format!("{why}; encode the face again")).in_field("template");
-        if template.norm != self.norm.number {
-            return Err(stale(format!(
-                "it was made under norm {}, and the collection is at norm {}",
-                template.norm, self.norm.number
-            )));
-        }
-        if template.fingerprint.as_ref().is_some_and(|fingerprint| *fingerprint != self.norm.fingerprint) {
-            return Err(stale("it was made by another model, encoding or collection's norm".into()));
-        }
-        if !self.encoder.encoding.could_give(&template.bits) {
-            return Err(Code::BadTemplate
-                .because("this collection's encoding never sets that number of bits")
-                .in_field("template"));
-        }
-        Ok(template.bits)
     }
 }
 

@@ -23,7 +23,7 @@ impl Grant {
                 Err(Code::Forbidden.because(format!("this key is only for the collection `{own}`")))
             }
             _ if self.role < role => {
-                Err(Code::Forbidden.because(format!("this call needs a key with the role `{role:?}`").to_lowercase()))
+                Err(Code::Forbidden.because(format!("this call needs a key with the role `{role}`")))
             }
             _ => Ok(()),
         }

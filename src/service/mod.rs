@@ -1,5 +1,6 @@
 //! What the service does, apart from how it is asked. A call goes: bytes, features, b-string, scan, decision.
 
+mod codec;
 mod collections;
 mod duplicates;
 mod enroll;

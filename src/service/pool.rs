@@ -53,6 +53,12 @@ impl Pool {
     }
 }
 
+/// For the short jobs of a write, which must not hold up every other write while photos go first.
+/// There are never more of them than connections to the database.
+pub async fn run_under_lock<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    Ok(tokio::task::spawn_blocking(job).await?)
+}
+
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;

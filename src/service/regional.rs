@@ -1,6 +1,7 @@
 //! Verifying by regional voting. The model holds no one's crops: a subject's are read at each call, so
 //! enrolling and deleting take effect without training again.
 
+use super::pool::run_under_lock;
 use super::{Code, Fault, Input, Name, Result, Service};
 use crate::regional::Crop;
 use crate::regional::subspace::Subspace;
@@ -31,7 +32,7 @@ impl Service {
                 let detail = format!("training takes {LEAST_PEOPLE} subjects whose photos were enrolled with `keep_crops` on, and there are {count}");
                 return Err(Code::Conflict.because(detail));
             }
-            let verifier = this.pool.run(move || Verifier::train(subspace, &people)).await?;
+            let verifier = run_under_lock(move || Verifier::train(subspace, &people)).await?;
             write.db.save_regional_model(&postcard::to_stdvec(&verifier).map_err(Fault::internal)?).await?;
             Ok((count, verifier.votes_needed(this.commit(write).await?.settings.false_accept_rate)))
         })

@@ -1,6 +1,7 @@
 //! The norm's life. The next norm is frozen, faces are re-encoded batch by batch beside their present
 //! b-strings, and one write then switches norm and thresholds. Any replica can take the next batch.
 
+use super::pool::run_under_lock;
 use super::replica::POLL_INTERVAL;
 use super::write::Write;
 use super::{Code, Name, Result, Service};
@@ -76,7 +77,7 @@ impl Service {
         let codec = self.codec_in(write, &renorm.norm).await?;
         let (ids, faces): (Vec<_>, Vec<_>) = write.db.features_after(renorm.after, BATCH).await?.into_iter().unzip();
         let bits: Vec<_> =
-            self.pool.run_admitted(move || faces.iter().map(|face| codec.encoder.encode(face)).collect()).await?;
+            run_under_lock(move || faces.iter().map(|face| codec.encoder.encode(face)).collect()).await?;
         write.db.save_next_bits(&ids, &bits).await?;
         if ids.len() < BATCH {
             write.db.collection.norm = renorm.norm;

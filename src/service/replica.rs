@@ -7,13 +7,11 @@ use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 
-use super::input::Codec;
+use super::codec::Codec;
 use super::search::Waiting;
 use super::{Code, Fault, Result, Service, locked, promptly};
-use crate::dfm::norm::Norm;
 use crate::gallery::{Gallery, Packer};
-use crate::model::Model;
-use crate::store::{Collection, Index, NormTag, Snapshot};
+use crate::store::{Collection, Index, Snapshot};
 
 pub(super) const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Beyond this many changed subjects, streaming the whole gallery takes less memory than patching it.
@@ -27,7 +25,7 @@ pub struct Mirror {
     /// Writers queue here rather than on the row lock, where each would hold a connection.
     pub write_turn: Arc<tokio::sync::Mutex<()>>,
     /// For the present norm, and the one before or after it.
-    codecs: Mutex<Vec<Arc<Codec>>>,
+    pub codecs: Mutex<Vec<Arc<Codec>>>,
 }
 
 /// A collection and its gallery as of one moment.
@@ -92,46 +90,6 @@ impl Service {
         Ok(packer.finish())
     }
 
-    /// The model that made this collection's faces. No other may touch them.
-    pub(super) fn model_of(&self, collection: &Collection) -> Result<Arc<Model>> {
-        let model = self.model(collection.settings.engine)?;
-        if model.id != collection.model {
-            let detail = format!(
-                "this collection was made with the model {}, and this replica has {}",
-                collection.model, model.id
-            );
-            return Err(Code::EngineUnavailable.because(detail));
-        }
-        Ok(model)
-    }
-
-    pub(super) async fn codec(&self, collection: &Collection) -> Result<Arc<Codec>> {
-        self.codec_under(collection, &collection.norm, self.store.norm(collection.id, &collection.norm)).await
-    }
-
-    /// `load` is only run if the codec is not at hand.
-    pub(super) async fn codec_under(
-        &self,
-        collection: &Collection,
-        tag: &NormTag,
-        load: impl Future<Output = crate::store::Result<Option<Norm>>>,
-    ) -> Result<Arc<Codec>> {
-        let mirror = self.mirror(&collection.name);
-        if let Some(codec) = locked(&mirror.codecs).iter().find(|codec| codec.norm == *tag) {
-            return Ok(codec.clone());
-        }
-        let model = self.model_of(collection)?;
-        let norm = load
-            .await?
-            .ok_or_else(|| Code::Unavailable.because("the collection changed during the call; try again"))?;
-        let codec =
-            Arc::new(Codec { encoder: model.encoder(collection.settings.encoding, norm), model, norm: tag.clone() });
-        let mut codecs = locked(&mirror.codecs);
-        codecs.insert(0, codec.clone());
-        codecs.truncate(2);
-        Ok(codec)
-    }
-
     /// Ready once every gallery has been loaded, and for as long as the database answers.
     pub async fn readiness(&self) -> Result<()> {
         if !self.loaded.load(Ordering::Acquire) {
@@ -154,11 +112,12 @@ impl Service {
         let collections = promptly(self.store.collections()).await?;
         locked(&self.mirrors)
             .retain(|name, _| collections.binary_search_by(|collection| collection.name.cmp(name)).is_ok());
-        let mut faces = 0;
+        let (mut faces, mut outcome) = (0, Ok(()));
         for collection in &collections {
-            faces += self.view(collection).await?.gallery.faces();
+            // One collection's trouble must not keep deleted faces in the others' galleries.
+            outcome = outcome.and(self.view(collection).await.map(|view| faces += view.gallery.faces()));
         }
         metrics::gauge!("likeness_gallery_faces").set(faces as f64);
-        Ok(())
+        outcome
     }
 }

@@ -18,9 +18,9 @@ fn no_such_face(id: Uuid) -> Fault {
     Code::NotFound.because(format!("there is no face {id} here"))
 }
 
-fn with_template(collection: &Collection, face: Face) -> (Face, Template) {
-    let template = Template::under(&collection.norm, face.bits);
-    (face, template)
+fn with_template(collection: &Collection, face: Face) -> Result<(Face, Template)> {
+    let template = Template::under(&collection.norm, face.bits.ok_or_else(Fault::overtaken)?);
+    Ok((face, template))
 }
 
 impl Write {
@@ -58,7 +58,7 @@ impl Service {
         let collection = self.collection(collection).await?;
         let subject = self.store.subject(collection.id, subject).await?.ok_or_else(|| Fault::no_subject(subject))?;
         let faces = self.store.faces(&collection, subject.id, after, limit as i64).await?;
-        Ok(faces.into_iter().map(|face| with_template(&collection, face)).collect())
+        faces.into_iter().map(|face| with_template(&collection, face)).collect()
     }
 
     /// With a subject, only a face of that subject.
@@ -69,7 +69,7 @@ impl Service {
             .face(&collection, id)
             .await?
             .filter(|face| subject.is_none_or(|subject| **subject == face.subject));
-        Ok(with_template(&collection, face.ok_or_else(|| no_such_face(id))?))
+        with_template(&collection, face.ok_or_else(|| no_such_face(id))?)
     }
 
     /// A run of the collection's or a subject's faces by their place, and how many there are in all.

@@ -129,6 +129,7 @@ impl Service {
         let (arrivals, mut faceless, refusal) = self.pool.run_admitted(admit).await?;
         self.detached(async move |this| {
             let mut write = this.write(&name).await?;
+            write.is_batch = true;
             let (ready, earlier_refusal) = this.encode_arrivals(&mut write, &model, arrivals).await?;
             faceless.retain(|&(faces_before, ..)| faces_before <= ready.len());
             let enrolled = write.add_faces(ready).await?;

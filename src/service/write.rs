@@ -1,19 +1,25 @@
 //! What every write goes through: its turn, the running statistics, the norm and the thresholds.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::OwnedMutexGuard;
 use tracing::Instrument;
 
-use super::input::Codec;
-use super::{Fault, Result, Service};
+use super::codec::Codec;
+use super::pool::run_under_lock;
+use super::{Code, Fault, Result, Service};
 use crate::dfm::calibration::SAMPLE_SIZE;
 use crate::dfm::features::Features;
 use crate::store::{Collection, NormTag, Writer};
 
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
 /// A collection that is locked for a change.
 pub struct Write {
     pub db: Writer,
+    /// Part of an import, whose last write calibrates in any case, so that this one can do so more seldom.
+    pub is_batch: bool,
     faces_before: i64,
     _turn: OwnedMutexGuard<()>,
 }
@@ -63,9 +69,11 @@ impl Service {
         name: &str,
         lock: impl Future<Output = crate::store::Result<Option<Writer>>>,
     ) -> Result<Write> {
-        let turn = self.mirror(name).write_turn.clone().lock_owned().await;
+        let turn = tokio::time::timeout(LONGEST_WAIT, self.mirror(name).write_turn.clone().lock_owned()).await;
+        let turn =
+            turn.map_err(|_| Code::Overloaded.because("other writes are holding this collection; try again shortly"))?;
         let db = lock.await?.ok_or_else(|| Fault::no_collection(name))?;
-        Ok(Write { faces_before: db.collection.contents.faces, db, _turn: turn })
+        Ok(Write { is_batch: false, faces_before: db.collection.contents.faces, db, _turn: turn })
     }
 
     pub(super) async fn codec_in(&self, write: &mut Write, tag: &NormTag) -> Result<Arc<Codec>> {
@@ -75,7 +83,7 @@ impl Service {
     /// Brings the thresholds up to date in the same transaction, so that all replicas decide alike.
     pub(super) async fn commit(&self, mut write: Write) -> Result<Collection> {
         let collection = &write.db.collection;
-        if collection.contents.uncalibrated * 16 > collection.contents.faces {
+        if collection.contents.uncalibrated * if write.is_batch { 2 } else { 16 } > collection.contents.faces {
             // A replica without the model can still delete faces; the next write elsewhere calibrates.
             if self.model_of(collection).is_ok() {
                 self.calibrate(&mut write).await?;
@@ -98,8 +106,7 @@ impl Service {
         let collection = &mut write.db.collection;
         let (model, encoding) = (self.model_of(collection)?, collection.settings.encoding);
         let (subjects, in_norm) = (collection.contents.subjects as usize, collection.norm.subjects as usize);
-        collection.calibration =
-            self.pool.run_admitted(move || model.calibrate(encoding, &sample, subjects, in_norm)).await?;
+        collection.calibration = run_under_lock(move || model.calibrate(encoding, &sample, subjects, in_norm)).await?;
         collection.contents.uncalibrated = 0;
         Ok(())
     }

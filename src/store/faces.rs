@@ -18,7 +18,8 @@ pub type PixelBox = [i32; 4];
 pub struct Face {
     pub id: Uuid,
     pub subject: String,
-    pub bits: BString,
+    /// `None` if it was enrolled under a later norm than the one that was asked for.
+    pub bits: Option<BString>,
     #[sqlx(rename = "box")]
     pub bounds: Option<PixelBox>,
 }
@@ -230,18 +231,15 @@ impl Writer {
     /// The oldest b-string of each of up to `wanted` subjects, spread evenly over the collection's history.
     pub async fn sample_of_subjects(&mut self, wanted: usize) -> Result<Vec<BString>> {
         let select = concat!(
-            "WITH span AS (SELECT min(subject) AS first, max(subject) AS last FROM faces WHERE collection = $1),
-                  marks AS (
-                      SELECT id AS mark FROM subjects WHERE collection = $1 AND $4 UNION ALL
-                      SELECT first + (last - first) * step / $3 FROM span, generate_series(1, $3) step WHERE NOT $4
-                  )
-             SELECT DISTINCT ON (subject) bits FROM marks, LATERAL (SELECT subject, ",
+            "WITH numbered AS (SELECT id, row_number() OVER (ORDER BY id) AS place FROM subjects WHERE collection = $1)
+             SELECT bits FROM numbered, LATERAL (SELECT ",
             bits_under!("$2"),
-            " AS bits FROM faces WHERE collection = $1 AND subject >= mark ORDER BY subject, id LIMIT 1) next ORDER BY subject"
+            " AS bits FROM faces WHERE collection = $1 AND subject = numbered.id ORDER BY id LIMIT 1) oldest
+             WHERE place * $3 % $4 < $3 ORDER BY place"
         );
         let select =
             query_scalar(select).bind(self.collection.id).bind(self.collection.norm.number).bind(wanted as i64);
-        Ok(select.bind(self.collection.contents.subjects <= wanted as i64).fetch_all(&mut *self.transaction).await?)
+        Ok(select.bind(self.collection.contents.subjects.max(1)).fetch_all(&mut *self.transaction).await?)
     }
 
     /// The next faces in order of id, in a collection where all have features.

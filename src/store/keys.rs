@@ -20,7 +20,13 @@ pub enum Role {
     Admin,
 }
 
-#[derive(Clone, Debug, FromRow, Serialize)]
+impl std::fmt::Display for Role {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Clone, Debug, FromRow)]
 pub struct Key {
     pub id: Uuid,
     pub role: Role,

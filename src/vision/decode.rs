@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use glam::UVec2;
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -106,7 +106,11 @@ impl<'a> Photo<'a> {
     }
 
     fn decode_other(&self, format: ImageFormat) -> image::ImageResult<(DynamicImage, Orientation)> {
-        let mut decoder = ImageReader::with_format(Cursor::new(self.bytes), format).into_decoder()?;
+        let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(self.bytes), format), Limits::default());
+        // A GIF's frame can be larger than the picture that the pool made room for.
+        limits.max_alloc = Some(12 * u64::from(self.pixels()) + (32 << 20));
+        reader.limits(limits);
+        let mut decoder = reader.into_decoder()?;
         let orientation = decoder.orientation()?;
         Ok((DynamicImage::from_decoder(decoder)?, orientation))
     }

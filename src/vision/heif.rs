@@ -31,6 +31,7 @@ impl<'a> Heif<'a> {
 
     pub fn decode(&self) -> Result<DynamicImage> {
         let alpha = self.0.alpha_item(self.0.meta.primary)?;
+        [Some(self.0.meta.primary), alpha].into_iter().flatten().try_for_each(|item| self.check_hevc_size(item))?;
         let layout = if alpha.is_some() { PixelLayout::Rgba8 } else { PixelLayout::Rgb8 };
         let heic_rs::Image { data, width, height, .. } = match heic_rs::ftyp::parse(self.0.file) {
             Ok(_) => heic_rs::decode(
@@ -44,6 +45,23 @@ impl<'a> Heif<'a> {
             None => RgbImage::from_raw(width, height, data).map(DynamicImage::from),
         };
         image.context("pixels are missing")
+    }
+
+    /// The pool made room for the size that the container declares, and heic-rs goes by the streams' own.
+    fn check_hevc_size(&self, item: u32) -> Result<()> {
+        let mut pixels = 0;
+        for tile in self.0.grid(item)?.map_or(vec![item], |(_, tiles)| tiles) {
+            let sets = self.0.props(tile)?.hvcc.map(|config| config.parameter_sets()).unwrap_or_default();
+            let sizes = sets.iter().filter_map(|set| heic_rs::hevc::probe(&[set]).ok());
+            pixels += sizes.map(|size| u64::from(size.width) * u64::from(size.height)).max().unwrap_or(0);
+        }
+        let (width, height) = self.size()?;
+        // Tiles overhang the picture's edge.
+        ensure!(
+            pixels <= 2 * u64::from(width) * u64::from(height) + (1 << 20),
+            "it holds more pixels than it declares"
+        );
+        Ok(())
     }
 
     fn decode_avif(&self, alpha: Option<u32>, layout: PixelLayout) -> Result<heic_rs::Image> {

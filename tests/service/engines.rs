@@ -148,3 +148,41 @@ fn external_takes_model_graphs_of_any_shape() {
         .count();
     assert!(nearest >= 22, "{nearest} of 32");
 }
+
+/// Faces that users have stored were made by this code as much as by the model's file. If this fails, they no
+/// longer compare with new ones: undo the change, or give the model a new id and keep the old one loadable.
+#[test]
+fn each_model_still_makes_the_same_bits() {
+    let server = Server::neural();
+    let pinned = |engine: &str, length: usize| {
+        let collection = server.make(engine, json!({"engine": engine}));
+        let features = json!({"features": Vec::from_iter((0..length).map(|place| place * place % 97))});
+        let bits = collection.encode(features)["template"]["bits"].take();
+        (collection.collection()["model"].take(), bits.as_str().unwrap()[..24].to_owned())
+    };
+    let bits = [pinned("gabor", 1920), pinned("neural", 128), pinned("external", 512)]
+        .map(|(model, bits)| format!("{} {bits}", model.as_str().unwrap()));
+    // Pixels pass through the system's mathematics library, so their distances are held less tightly.
+    let distances = ["gabor", "neural"].map(|engine| {
+        let distance = |shot| {
+            server
+                    .within(engine)
+                    .post_form("compare", &[], &[("a", &photo(0, 0)), ("b", &photo(1, shot))])
+                    .json(200)["distance"]
+                    .as_f64()
+        };
+        [0, 1, 2].map(|shot| distance(shot).unwrap())
+    });
+    assert_eq!(bits, PINNED_BITS, "{distances:.3?}");
+    assert!(
+        distances.as_flattened().iter().zip(PINNED_DISTANCES).all(|(now, then)| (now - then).abs() < 0.012),
+        "{distances:.3?}"
+    );
+}
+
+const PINNED_BITS: [&str; 3] = [
+    "gabor-b8fe857bf0c4c517 6qarByrBE9+4JM1KK9/7JtAl",
+    "neural-4458823a371eef85 wzmFGidGTleY+oN7fxGMMPg+",
+    "external-1 TkcN2bV2SD4C99ktMX3CyUjr",
+];
+const PINNED_DISTANCES: [f64; 6] = [0.475, 0.468, 0.467, 0.432, 0.431, 0.429];

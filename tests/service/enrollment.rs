@@ -16,7 +16,7 @@ fn bad_input_names_its_cause_and_changes_nothing() {
         (b"<html>502</html>".to_vec(), 422, "bad_image", "not an image"),
         (photo(0, 0)[..5000].to_vec(), 422, "bad_image", "cut short"),
         (blank(), 422, "no_face", "no face"),
-        (with_nan.into(), 422, "bad_graph", "graph[0][0]"),
+        (with_nan.into(), 422, "bad_graph", "`graph`"),
         (json!({"graph": vec![&jet; 47]}).to_string().into(), 422, "bad_graph", "47 of 40"),
         (json!({"graph": [jet, [0.5]]}).to_string().into(), 422, "bad_graph", "jet 1"),
         (json!({"graph": vec![vec![0.0; 40]; 48]}).to_string().into(), 422, "bad_graph", "no face"),

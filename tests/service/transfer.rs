@@ -47,6 +47,27 @@ fn an_export_joins_a_collection_under_another_norm_but_never_another_model() {
 }
 
 #[test]
+fn a_write_key_cannot_set_thresholds_through_an_ending() {
+    let server = Server::start();
+    server.enroll("Ann", photo(0, 0));
+    let mut ending: Value = serde_json::from_str(server.get("export").text().lines().last().unwrap()).unwrap();
+    ending["end"]["calibration"]["strangers"] = json!({"median": 0.5, "spread": 0.005});
+    let (before, key) = (server.collection(), server.post("/v1/keys", json!({"role": "write"})).json(201));
+    server.with_key(key["key"].as_str().unwrap()).post("import", ending).json(200);
+    assert_eq!(server.collection(), before);
+}
+
+#[test]
+fn a_face_whose_id_has_moved_to_another_subject_is_still_imported() {
+    let server = Server::start();
+    server.enroll("Ann", photo(0, 0));
+    let export = server.get("export").text();
+    server.call("PATCH", "subjects/Ann", json!({"name": "Anne"})).json(200);
+    assert_eq!([(); 2].map(|()| server.post("import", &*export).json(200)["imported"].take()), [1, 0]);
+    assert_eq!(server.verify("Ann", photo(0, 0))["match"], true);
+}
+
+#[test]
 fn a_bad_line_is_reported_by_number_with_all_before_it_stored_and_none_after() {
     let server = Server::start();
     let line = |seed: u64| json!({"subject": format!("s{seed}"), "template": random_template(seed)}).to_string();
@@ -84,4 +105,6 @@ fn a_folder_import_lists_refused_photos_and_can_be_run_again() {
     assert!(import().0.starts_with("Enrolled 0 photos; 20 were"));
     assert_eq!(server.within("guests").identify(photo(4, 1))["subject"], "p4");
     fails_naming(&mut server.command(&["import", "photos", "--key", "wrong"]), "unknown or revoked");
+    let mut elsewhere = server.command(&["export", "--url", &server.url.replace("127.0.0.1", "127.0.0.2")]);
+    fails_naming(elsewhere.env_remove("LIKENESS_KEY").env("LIKENESS_ADMIN_KEY", &server.key), "needs --key");
 }

@@ -7,9 +7,9 @@ use axum::extract::{FromRequest, FromRequestParts, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use crate::http::App;
 use crate::http::access::in_path;
@@ -113,8 +113,9 @@ impl Call {
     /// CompreFace ignores case, so this is the subject that has the name in any case, if there is one.
     pub async fn subject(&self, name: &str) -> Result<Name> {
         let name = Name::new(name)?;
-        if self.service.subject(&self.collection, &name).await.is_ok() {
-            return Ok(name);
+        match self.service.subject(&self.collection, &name).await {
+            Err(fault) if fault.code == Code::NotFound => {}
+            exact => return Ok(exact.map(|_| name)?),
         }
         let alike = self.service.subjects(&self.collection, "", &name, 10_000).await?;
         Ok(alike
@@ -127,18 +128,24 @@ impl Call {
 /// Files by field name, from multipart parts or from base64 in JSON.
 pub struct Images(HashMap<String, Vec<u8>>, #[expect(dead_code, reason = "held, not read")] Reservation);
 
+#[derive(Deserialize)]
+struct Base64Files {
+    file: Option<String>,
+    source_image: Option<String>,
+    target_image: Option<String>,
+}
+
 impl FromRequest<App> for Images {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (upload, reservation) = Upload::read(request, app, MAX_BODY).await?;
         let from_json = |bytes: Vec<u8>| {
-            let fields: HashMap<String, Box<RawValue>> = parse_json(&bytes)?;
-            let file = |json: &RawValue| decode_base64(&serde_json::from_str::<String>(json.get()).ok()?);
-            Ok(fields
-                .into_iter()
-                .map(|(name, json)| (name, file(&json).unwrap_or_else(|| json.get().into())))
-                .collect())
+            let Base64Files { file, source_image, target_image } = parse_json(&bytes)?;
+            let files = [("file", file), ("source_image", source_image), ("target_image", target_image)];
+            // What is not base64 goes on as it is, to be refused as no image.
+            let decoded = |text: String| decode_base64(&text).unwrap_or_else(|| text.into());
+            Ok(files.into_iter().filter_map(|(name, text)| Some((name.to_owned(), decoded(text?)))).collect())
         };
         Ok(Self(
             if upload.is_multipart() { upload.multipart().await? } else { app.parse(upload.bytes, from_json).await? },

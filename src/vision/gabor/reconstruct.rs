@@ -41,7 +41,7 @@ pub fn picture(nodes: &[Vec2], jets: &[Jet]) -> GrayImage {
         }
     }
     let greys = sums / weights;
-    let contrast = 36.0 / greys.std(0.0).max(1e-9);
+    let contrast = 26.0 / greys.std(0.0).max(1e-9);
     GrayImage::from_fn(SIDE as u32, SIDE as u32, |x, y| {
         Luma([(140.0 + contrast * greys[(y as usize, x as usize)]) as u8])
     })

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use sha2::{Digest, Sha256};
+use likeness::dfm::norm;
 
 /// YuNet and SFace, by their names on the hub.
 pub static MODELS: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
@@ -51,7 +51,7 @@ pub fn files(requirement: &str, sha256: &str, part: &str) -> BTreeMap<String, Ve
         fs::rename(fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path(), &cached).unwrap();
     }
     let bytes = fs::read(&cached).unwrap();
-    let hash: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = norm::sha256(&[&bytes]);
     assert_eq!(hash, sha256, "{} is not the expected file; delete it", cached.display());
     let mut wheel = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
     let mut files = BTreeMap::new();
