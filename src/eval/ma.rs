@@ -62,24 +62,14 @@ impl Group {
         rated.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are choices").1
     }
 
-    /// One threshold per region for all subjects, at the preset specificity with the best AUC.
+    /// One specificity for all subjects and regions, the preset with the best AUC, and each one's threshold at it.
     fn method1(&self, grid: &Grid) -> Thresholds {
         let (_, subjects, regions) = self.distances.dim();
-        let strangers = |region: usize| {
-            let pairs = self.distances.index_axis(Axis(2), region);
-            Vec::from_iter(
-                pairs
-                    .indexed_iter()
-                    .filter(|((probe, subject), _)| self.people[*probe] != *subject)
-                    .map(|(_, &distance)| distance),
-            )
-        };
-        let strangers: Vec<Vec<f32>> = (0..regions).map(strangers).collect();
-        let at = |specificity| {
-            let thresholds: Vec<f32> =
-                strangers.iter().map(|distances| threshold_at_specificity(distances.clone(), specificity)).collect();
-            Thresholds::from_shape_fn((subjects, regions), |(_, region)| thresholds[region])
-        };
+        let strangers = Array2::from_shape_fn((subjects, regions), |(subject, region)| {
+            let others = self.people.iter().enumerate().filter(|&(_, &person)| person != subject);
+            Vec::from_iter(others.map(|(probe, _)| self.distances[(probe, subject, region)]))
+        });
+        let at = |specificity| strangers.map(|distances| threshold_at_specificity(distances.clone(), specificity));
         self.best(grid, [0.9, 0.8, 0.7, 0.6, 0.5].map(at).into_iter())
     }
 

@@ -1,4 +1,5 @@
 //! Regional voting as the service uses it: Ma's method 1, with a total threshold from a false accept rate.
+//! All subjects share each region's threshold, so that it also holds for those enrolled later.
 
 use ndarray::{ArrayView1, s};
 use serde::{Deserialize, Serialize};
