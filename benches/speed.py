@@ -12,6 +12,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -50,7 +51,7 @@ def write_lines(file: Path, gallery: Bits, first: int = 0) -> Path:
 
 
 def ratio(what: str, ours: float, peer: float) -> list[str]:
-    return [what, f"{ours:.1f} ms", f"{peer:.1f} ms", f"{peer / ours:.1f}x"]
+    return [what, f"{ours:.1f} ms", f"{peer:.1f} ms", f"{peer / ours:.2f}x"]
 
 
 def scans(options: argparse.Namespace, _: Path) -> None:
@@ -83,19 +84,22 @@ def photos(options: argparse.Namespace, scratch: Path) -> None:
                     with suppress(Refused):
                         service.call("POST", f"{engine}/subjects/s{number}/faces?face=main", photo)
             pipelines[engine] = partial(service.raw, "POST", f"{engine}/identify")
-        # Photo by photo, so that all four meet the same state of the machine.
-        times = [{name: seconds(partial(job, photo)) for name, job in pipelines.items()} for photo in files[:200]]
-        ms = {name: median(each[name] for each in times) * 1000 for name in pipelines}
+        # In turns of 20 photos, so that all four meet the same state of the machine.
+        times: dict[str, list[float]] = {name: [] for name in pipelines}
+        for start, name in product(range(0, 200, 20), pipelines):
+            times[name] += [seconds(partial(pipelines[name], photo)) for photo in files[start : start + 20]]
+        ms = {name: median(each) * 1000 for name, each in times.items()}
         what = "Identify an LFW photo among 1,000 through HTTP: `{}` against {}"
         pairs = [(engine, peer) for engine in ["gabor", "neural"] for peer in ["OpenCV", "dlib"]]
         rows = [ratio(what.format(engine, peer), ms[engine], ms[peer]) for engine, peer in pairs]
         if options.large_photo:
             large = options.large_photo.read_bytes()
-            for engine in ["gabor", "neural"]:
-                ms[engine] = median_ms(pipelines[engine], [large] * 9)
-            alone, opencv = library("decode", options.large_photo), median_ms(pipelines["OpenCV"], [large] * 3)
+            alone = library("decode", options.large_photo)
+            for name, runs in [("gabor", 25), ("neural", 7), ("OpenCV", 3)]:
+                ms[name] = median_ms(pipelines[name], [large] * runs)
             rows += [
-                ratio(f"A 13 MP JPEG: `{engine}` against OpenCV", ms[engine], opencv) for engine in ["gabor", "neural"]
+                ratio(f"A 13 MP JPEG: `{engine}` against OpenCV", ms[engine], ms["OpenCV"])
+                for engine in ["gabor", "neural"]
             ]
             for kind, decoding in alone.items():
                 rows.append(ratio(f"A 13 MP JPEG: `gabor` against only decoding it to {kind}", ms["gabor"], decoding))
@@ -125,11 +129,13 @@ def million(options: argparse.Namespace, scratch: Path) -> None:
         rows = [["Memory with no faces", f"{empty / 1e6:.0f} MB"]]
         rows.append(["Importing 1M templates", f"{seconds(lambda: service.command('import', lines)):.1f} s"])
         identify_ms(service)
-        rows.append(["Memory per face after that", f"{(service.resident_bytes() - empty) / MILLION:.0f} bytes"])
+        # Freed memory goes back to the system every ten seconds.
+        time.sleep(11)
+        rows.append(["Memory per face after the import", f"{(service.resident_bytes() - empty) / MILLION:.0f} bytes"])
     started = time.perf_counter()
     with running(data_dir) as service:
         rows.append(["Restart to ready, PostgreSQL's start included", f"{time.perf_counter() - started:.1f} s"])
-        rows.append(["Memory per face after that", f"{(service.resident_bytes() - empty) / MILLION:.0f} bytes"])
+        rows.append(["Memory per face after the restart", f"{(service.resident_bytes() - empty) / MILLION:.0f} bytes"])
         rows.append(["Identify by template", f"{identify_ms(service):.1f} ms"])
         door = service.call("POST", "/v1/keys", {"role": "match"})["key"]
         rows.append(["Verify by template, `match` key", verifies_a_second(service, gallery[0], door, scratch)])

@@ -44,6 +44,9 @@ pub async fn run(settings: Settings) -> Result<()> {
         Service::start(store, models, Options { workers, queue: settings.queue as usize, kernel, admin_key }).await?;
     let maintenance = tokio::spawn(service.clone().maintain());
 
+    #[cfg(target_env = "gnu")]
+    tokio::spawn(return_free_memory());
+
     let url = format!("http://{}", listener.local_addr()?);
     println!(
         "Console         {url}\nAPI docs        {url}/docs\nAdmin key       {key_place}\nEngine          {engine}"
@@ -59,6 +62,16 @@ pub async fn run(settings: Settings) -> Result<()> {
     maintenance.abort();
     service.stop().await;
     Ok(())
+}
+
+/// glibc would keep for good what an import or a burst of large photos once took.
+#[cfg(target_env = "gnu")]
+async fn return_free_memory() {
+    loop {
+        tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+        // SAFETY: it takes no pointer, and locks each heap that it trims.
+        tokio::task::spawn_blocking(|| unsafe { nix::libc::malloc_trim(0) });
+    }
 }
 
 /// The key, and where its owner finds it.

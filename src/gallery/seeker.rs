@@ -11,9 +11,9 @@ use super::segment::{CAPACITY, HEAD_WORDS, LANES, MIDDLE_WORDS, Parts, Segment};
 use super::{Candidate, Probe};
 use crate::dfm::bstring::{BITS, differing};
 
-/// Margins in standard deviations of the sample, after the head and after the middle. With these, the
-/// nearest subject or a match is passed over in under one search of 13,000 at the very worst.
-const SURE: [f32; 2] = [3.8, 4.6];
+/// Margins in standard deviations of the sample, after the head and after the middle. They hold for
+/// the nearest subject and any match; `docs/speed.md` has how seldom they fail.
+const SURE: [f32; 2] = [3.6, 4.6];
 /// The same for the candidates after it, which decide nothing.
 const LIKELY: f32 = 1.5;
 /// How many blocks of heads are asked for ahead of time.
