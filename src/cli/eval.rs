@@ -101,6 +101,7 @@ pub fn run(settings: &Settings, arguments: Arguments) -> Result<()> {
     let encoding = Encoding::new(values, Competition::ByModelGraph, 48);
     let trial = Trial { model: &model, encoding, false_accept_rate, people: &people, faces: &faces };
     let pair_accuracy = pairs.map(|pairs| pair_accuracy(&pairs, &readings, &trial)).transpose()?;
+    eprintln!("Read {} faces; trying them in collections of several sizes", faces.len());
     let (results, photos, missed) = (trial.run(), faces.len() + readings.missed.len(), readings.missed.len());
 
     if arguments.json {

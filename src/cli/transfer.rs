@@ -46,6 +46,7 @@ pub fn export(settings: &Settings, Export { file, target }: Export) -> Result<()
     io::copy(&mut lines, &mut unfinished).context("the export broke off")?;
     unfinished.as_file().sync_all()?;
     unfinished.persist(&file).with_context(|| format!("cannot write {}", file.display()))?;
+    eprintln!("Wrote {}", file.display());
     Ok(())
 }
 
@@ -71,14 +72,15 @@ pub fn import(settings: &Settings, Import { source, main_face, target }: Import)
     Ok(ExitCode::SUCCESS)
 }
 
-fn ensure_collection(client: &Client) -> Result<()> {
-    match client.call("GET", "", ()) {
+fn ensure_collection(client: &Client) -> Result<Value> {
+    let mut reply = match client.call("GET", "", ()) {
         Err(error) if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status == 404) => {
             eprintln!("Making the collection");
-            client.call("PUT", "", "{}").map(drop)
+            client.call("PUT", "", "{}")?
         }
-        other => other.map(drop),
-    }
+        other => other?,
+    };
+    Ok(reply.body_mut().read_json()?)
 }
 
 #[derive(PartialEq)]
@@ -90,7 +92,11 @@ enum Outcome {
 
 fn import_folder(client: &Client, folder: &Path, main_face: bool, workers: usize) -> Result<ExitCode> {
     let photos = folder::photos(folder)?;
-    ensure_collection(client)?;
+    if ensure_collection(client)?["engine"] == "gabor" {
+        eprintln!(
+            "This collection's engine, gabor, needs photos from the front. For any others, see `likeness models pull`."
+        );
+    }
     let bar = folder::progress(photos.len() as u64, "{pos} of {len} photos");
     let enroll = |photo: &PhotoFile| {
         bar.inc(1);
@@ -101,7 +107,9 @@ fn import_folder(client: &Client, folder: &Path, main_face: bool, workers: usize
         let is_the_photos_fault = error.is::<io::Error>()
             || error.downcast_ref::<Refusal>().is_some_and(|refusal| [413, 422].contains(&refusal.status));
         anyhow::ensure!(is_the_photos_fault, error.context("the import stopped; running it again is safe"));
-        bar.suspend(|| eprintln!("{}: {error}", photo.path.display()));
+        bar.suspend(|| {
+            eprintln!("{}: {}", photo.path.display(), error.to_string().replace("?face=main", "--main-face"))
+        });
         Ok(Outcome::Refused)
     };
     // More calls than workers, so that none idles while a commit waits for the disk.

@@ -147,7 +147,7 @@ impl Results {
         let mut measures = vec![
             vec!["Rank-1".into(), percent(self.rank1)],
             vec!["Rank-1 by cosine on the same features".into(), percent(self.rank1_cosine)],
-            vec!["Errors removed".into(), percent(self.errors_removed)],
+            vec!["Share of cosine's errors removed".into(), percent(self.errors_removed)],
             vec!["EER".into(), percent(self.eer)],
             vec!["AUC".into(), decimal(self.auc)],
         ];
