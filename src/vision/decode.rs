@@ -66,13 +66,16 @@ impl<'a> Photo<'a> {
 
     /// Decodes to grey (`C` = 1) or RGB (`C` = 3).
     pub fn decode<const C: usize>(&self) -> Result<Picture<C>, BadImage> {
-        let (image, orientation) = match self.format {
-            Some(ImageFormat::Jpeg) => self.decode_jpeg(C == 1)?,
-            Some(format) => self.decode_other(format).map_err(damaged)?,
+        let decode = || match self.format {
+            Some(ImageFormat::Jpeg) => self.decode_jpeg(C == 1),
+            Some(format) => self.decode_other(format).map_err(damaged),
             None => {
-                (Heif::open(self.bytes).and_then(|heif| heif.decode()).map_err(damaged)?, Orientation::NoTransforms)
+                Ok((Heif::open(self.bytes).and_then(|heif| heif.decode()).map_err(damaged)?, Orientation::NoTransforms))
             }
         };
+        // Some decoders panic on a field that no valid file has.
+        let (image, orientation) =
+            std::panic::catch_unwind(decode).map_err(|_| damaged("it holds an impossible value"))??;
         let size = UVec2::new(image.width(), image.height());
         let image = if image.color().has_alpha() { over_white(image) } else { image };
         let bytes = if C == 1 { image.into_luma8().into_raw() } else { image.into_rgb8().into_raw() };
