@@ -78,6 +78,8 @@ impl Reader<3> for Neural {
         let points = seen.points.map(|point| close_up.transform_point2(point));
         let region = picture.region(pose_of(&points), SIDE);
         let crop = quality::crop(&region, [points[0], points[1]]);
+        // YuNet can be sure of a face that lies on its side, and then puts upright points in a box that is too wide.
+        let is_well_fitted = seen.score >= WELL_FITTED && seen.bounds.size().y > 1.08 * seen.bounds.size().x;
         let Bounds { min, max } = seen.bounds;
         let middles = [
             min.with_y(min.y.midpoint(max.y)),
@@ -88,7 +90,7 @@ impl Reader<3> for Neural {
         Some(Face {
             // The middles of the sides, since a tilted box's corners reach far beyond the face.
             bounds: Bounds::around(middles.map(|point| close_up.transform_point2(point))).within(picture.size()),
-            flaw: quality::flaw(seen.bounds.size().x * scale_of(close_up), &crop, seen.score >= WELL_FITTED),
+            flaw: quality::flaw(seen.bounds.size().x * scale_of(close_up), &crop, is_well_fitted),
             confidence: seen.score,
             landmarks: points.into(),
             description: self.embed(&region.crop(pose_of(&points), SIDE)),
