@@ -67,6 +67,9 @@ impl Engine {
 
 /// The two halves of an engine, on pictures with `C` channels.
 pub trait Reader<const C: usize> {
+    /// The confidence in a well-fitted face from which no other turn of the picture is tried.
+    const SURELY_UPRIGHT: f32 = 0.0;
+
     /// The factor by which a picture of this size is scaled to be searched.
     fn search_scale(&self, size: Vec2) -> f32;
 
@@ -85,7 +88,7 @@ pub struct Sighting {
 }
 
 /// A photo whose tag is missing or wrong has no upright face, so the other three turns are tried then.
-pub fn faces<const C: usize>(reader: &impl Reader<C>, picture: &Picture<C>, most: usize) -> Vec<Face> {
+pub fn faces<const C: usize, R: Reader<C>>(reader: &R, picture: &Picture<C>, most: usize) -> Vec<Face> {
     let (small, to_picture) = picture.scaled(reader.search_scale(picture.size()));
     let prominence =
         |bounds: Bounds| bounds.area().sqrt() * (1.0 - (bounds.centre() / picture.size() - 0.5).length()).powi(2);
@@ -100,16 +103,17 @@ pub fn faces<const C: usize>(reader: &impl Reader<C>, picture: &Picture<C>, most
         let faces = sightings.into_iter().take(256).filter_map(|sighting| reader.describe(picture, sighting));
         Vec::from_iter(geometry::without_overlaps(faces, |face| face.bounds).take(most))
     };
-    let mut doubtful = Vec::new();
+    let (mut fair, mut doubtful) = (None, Vec::new());
     for turn in [Orientation::NoTransforms, Orientation::Rotate90, Orientation::Rotate270, Orientation::Rotate180] {
         let faces = faces_when(turn);
-        if faces.iter().any(|face| face.flaw != Some(Flaw::BadlyFitted)) {
-            return faces;
-        }
-        // What is doubtful and sideways too is more likely no face at all.
-        if turn == Orientation::NoTransforms {
-            doubtful = faces;
+        let well_fitted = faces.iter().filter(|face| face.flaw != Some(Flaw::BadlyFitted));
+        match well_fitted.map(|face| face.confidence).reduce(f32::max) {
+            Some(confidence) if confidence >= R::SURELY_UPRIGHT => return faces,
+            Some(_) => fair = fair.or(Some(faces)),
+            // What is doubtful and sideways too is more likely no face at all.
+            None if turn == Orientation::NoTransforms => doubtful = faces,
+            None => {}
         }
     }
-    doubtful
+    fair.unwrap_or(doubtful)
 }

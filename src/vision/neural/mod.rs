@@ -54,6 +54,9 @@ fn pose_of(points: &[Vec2; 5]) -> Affine2 {
 }
 
 impl Reader<3> for Neural {
+    /// YuNet also finds faces that are upside down, a little less surely, and with its points all wrong.
+    const SURELY_UPRIGHT: f32 = 0.9;
+
     /// Small photos fill YuNet's smallest input. In the others a face of 48 pixels keeps about 20.
     fn search_scale(&self, size: Vec2) -> f32 {
         (104.0 / size.max_element()).clamp(0.4, 1.0)
