@@ -6,6 +6,7 @@ mod commands;
 mod engines;
 mod enrollment;
 mod faults;
+mod formats;
 mod layout;
 mod matching;
 mod norms;

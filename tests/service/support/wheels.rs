@@ -41,9 +41,13 @@ pub fn files(requirement: &str, sha256: &str, part: &str) -> BTreeMap<String, Ve
     let cached = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{sha256}.whl"));
     if !cached.exists() {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let download =
-            ["-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:", "--python-version", "3.12"];
-        let status = Command::new("python3").args(download).arg(requirement).arg("--dest").arg(folder.path()).status();
+        // The same wheel on every machine, so that its hash is known.
+        let status = Command::new("python3")
+            .args(["-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:"])
+            .args(["--python-version", "3.12", "--platform", "manylinux2014_x86_64"])
+            .args([requirement, "--dest"])
+            .arg(folder.path())
+            .status();
         assert!(
             status.is_ok_and(|status| status.success()),
             "the tests fetch {requirement} with `python3 -m pip download`, which failed"
