@@ -7,7 +7,7 @@ COPY config config
 COPY migrations migrations
 COPY model model
 COPY src src
-RUN cargo install --locked --path . --root /usr/local && strip /usr/local/bin/likeness
+RUN cargo install --locked --path . --root /usr/local
 
 FROM debian:bookworm-slim
 RUN apt-get update \

@@ -3,11 +3,14 @@
 pub mod algebra;
 pub mod cli;
 pub mod dfm;
+pub mod digest;
+pub mod download;
 pub mod eval;
 pub mod gallery;
 pub mod http;
 pub mod linear;
 pub mod model;
+pub mod postgres;
 pub mod regional;
 pub mod service;
 pub mod store;

@@ -1,18 +1,16 @@
 //! How `import` and `export` reach a running service.
 
 use std::fs;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use ureq::config::Config;
 use ureq::http::{Request, Response, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, AsSendBody, Body};
 
 use super::serve::KEY_FILE;
 use super::settings::Settings;
+use crate::download::client_config;
 use crate::service::DEFAULT_COLLECTION;
 
 #[derive(clap::Args)]
@@ -42,12 +40,6 @@ pub struct Client {
     key: String,
 }
 
-/// Trusts the system's certificates, and takes proxies from the environment.
-pub fn agent_config() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    Config::builder().tls_config(tls).timeout_connect(Some(Duration::from_secs(30)))
-}
-
 pub fn escaped(segment: &str) -> impl std::fmt::Display {
     utf8_percent_encode(segment, NON_ALPHANUMERIC)
 }
@@ -69,7 +61,7 @@ impl Client {
         let key = key.map_or_else(|| own_admin_key(settings, url.as_deref()), Ok)?;
         let url = url.unwrap_or_else(|| format!("http://{}", settings.listen));
         // A proxy for the web must not see keys and faces on their way to a service next door.
-        let agent = agent_config()
+        let agent = client_config()
             .proxy(None)
             .http_status_as_error(false)
             .max_idle_connections_per_host(256)

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use uuid::Uuid;
 
 use super::settings::Settings;
+use crate::postgres::{Cluster, PrivatePostgres};
 use crate::service::{Name, create_key};
-use crate::store::{Address, Cluster, PrivatePostgres, Role, Store};
+use crate::store::{Address, Role, Store};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

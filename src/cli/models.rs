@@ -3,14 +3,13 @@
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::client::agent_config;
 use super::folder::progress;
 use super::settings::Settings;
-use crate::dfm::norm;
+use crate::digest::sha256;
+use crate::download;
 use crate::model::{Model, Models};
 
 #[derive(clap::Subcommand)]
@@ -44,7 +43,7 @@ const FILES: [Published; 2] = [
 impl Published {
     /// The shipped thresholds hold for these very files and no others.
     fn checked(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        let hash = norm::sha256(&[&bytes]);
+        let hash = sha256(&[&bytes]);
         ensure!(hash == self.sha256, "its SHA-256 is {hash}, and should be {}", self.sha256);
         Ok(bytes)
     }
@@ -56,10 +55,7 @@ impl Published {
     }
 
     fn download(&self, url: &str) -> Result<Vec<u8>> {
-        let patience = agent_config()
-            .timeout_recv_response(Some(Duration::from_secs(60)))
-            .timeout_recv_body(Some(Duration::from_secs(1800)));
-        let body = patience.build().new_agent().get(url).call()?.into_body().into_reader();
+        let body = download::get(url)?.into_reader();
         let mut bytes = Vec::new();
         io::copy(
             &mut progress(self.bytes, "{bytes} of {total_bytes}").wrap_read(body.take(self.bytes + 1)),

@@ -10,8 +10,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::settings::Settings;
 use crate::http;
+use crate::postgres::PrivatePostgres;
 use crate::service::{Options, Service, new_secret};
-use crate::store::{Address, PrivatePostgres, Store};
+use crate::store::{Address, Store};
 
 pub const KEY_FILE: &str = "admin.key";
 

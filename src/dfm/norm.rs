@@ -1,11 +1,11 @@
 //! The norm (Kite's Mu layer): the average face, and how much each feature varies about it.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::encoding::Encoding;
 use super::features::Features;
 use super::statistics::Statistics;
+use crate::digest::short_hash;
 
 /// How many subjects the shipped mean is worth. One camera's faces share about a tenth of their deviation.
 pub const PRIOR_WEIGHT: usize = 10;
@@ -71,15 +71,6 @@ impl Norm {
     pub fn fingerprint(&self, model: &str, encoding: Encoding) -> String {
         short_hash(&[&postcard::to_stdvec(&(model, encoding, self)).expect("plain data")])
     }
-}
-
-/// In hexadecimal.
-pub fn sha256(parts: &[&[u8]]) -> String {
-    parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-pub fn short_hash(parts: &[&[u8]]) -> String {
-    sha256(parts)[..16].to_owned()
 }
 
 /// A norm is replaced once as many subjects have come after it as it was frozen from.

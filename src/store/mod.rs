@@ -5,8 +5,6 @@ mod columns;
 mod faces;
 mod keys;
 mod link;
-mod private;
-mod programs;
 mod regional;
 mod snapshot;
 mod subjects;
@@ -22,7 +20,6 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 pub use self::collections::{Collection, Contents, Index, NormTag, Renorm, Settings};
 pub use self::faces::{Face, FaceRow, NewFace, PixelBox, Winner};
 pub use self::keys::{Key, Role};
-pub use self::private::{Cluster, PrivatePostgres};
 pub use self::snapshot::{ExportRow, Snapshot};
 pub use self::subjects::Subject;
 pub use self::writer::Writer;
@@ -34,6 +31,11 @@ pub struct Error(#[from] sqlx::Error);
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// Whether the server answers, but is still starting or recovering from a crash.
+    pub fn is_starting_up(&self) -> bool {
+        self.0.as_database_error().and_then(|error| error.code()).as_deref() == Some("57P03")
+    }
+
     /// Whether the database, rather than the statement, is at fault, so that trying again may help.
     pub fn is_outage(&self) -> bool {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
@@ -55,6 +57,16 @@ impl Address {
         Ok(Self(
             url.parse().context("DATABASE_URL is not a PostgreSQL URL, such as postgres://user:password@host/name")?,
         ))
+    }
+
+    /// The first database of the server whose socket is in `folder`.
+    pub fn of_socket(folder: &std::path::Path, port: u16, user: &str) -> Self {
+        Self(PgConnectOptions::new_without_pgpass().socket(folder).port(port).username(user).database("postgres"))
+    }
+
+    /// Connects, and hangs up again.
+    pub async fn try_connect(&self) -> Result<()> {
+        Ok(self.0.connect().await?.close().await?)
     }
 }
 

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 /// A module may use only those after it.
-const LAYERS: [&str; 13] = [
-    "cli", "http", "service", "train", "eval", "store", "model", "vision", "regional", "gallery", "dfm", "algebra",
-    "linear",
+const LAYERS: [&str; 16] = [
+    "cli", "http", "service", "train", "eval", "postgres", "store", "model", "vision", "regional", "gallery", "dfm",
+    "algebra", "linear", "download", "digest",
 ];
 
 /// Each is named only in the modules beside it.
@@ -14,8 +14,8 @@ const CONFINED: [(&str, &[&str]); 6] = [
     ("axum", &["http"]),
     ("utoipa", &["http"]),
     ("sqlx", &["store"]),
-    ("tokio", &["cli", "http", "service", "store"]),
-    ("std::fs", &["cli", "store"]),
+    ("tokio", &["cli", "http", "service", "postgres", "store"]),
+    ("std::fs", &["cli", "postgres"]),
     ("std::net", &["cli"]),
 ];
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use likeness::store::PrivatePostgres;
+use likeness::postgres::PrivatePostgres;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres};
 use tokio::runtime::Runtime;
 

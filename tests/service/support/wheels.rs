@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use likeness::dfm::norm;
+use likeness::digest;
 
 /// YuNet and SFace, by their names on the hub.
 pub static MODELS: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
@@ -55,7 +55,7 @@ pub fn files(requirement: &str, sha256: &str, part: &str) -> BTreeMap<String, Ve
         fs::rename(fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path(), &cached).unwrap();
     }
     let bytes = fs::read(&cached).unwrap();
-    let hash = norm::sha256(&[&bytes]);
+    let hash = digest::sha256(&[&bytes]);
     assert_eq!(hash, sha256, "{} is not the expected file; delete it", cached.display());
     let mut wheel = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
     let mut files = BTreeMap::new();

@@ -1,5 +1,7 @@
 //! The private PostgreSQL: a child process in the data directory, reachable only by a socket inside it.
 
+mod programs;
+
 use std::fs::{self, File, TryLockError};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, chown};
@@ -13,10 +15,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{self, Pid, User};
-use sqlx::postgres::PgConnectOptions;
-use sqlx::{Connection, PgConnection};
 
-use super::{Address, programs};
+use crate::store::Address;
 
 const SUPERUSER: &str = "likeness";
 
@@ -52,9 +52,7 @@ impl Cluster {
         // A socket's path may be only about 100 bytes long.
         let short = format!("/proc/self/fd/{}", self.handle.as_raw_fd());
         let folder = if cfg!(target_os = "linux") { Path::new(&short) } else { &self.path };
-        Address(
-            PgConnectOptions::new_without_pgpass().socket(folder).port(5432).username(SUPERUSER).database("postgres"),
-        )
+        Address::of_socket(folder, 5432, SUPERUSER)
     }
 }
 
@@ -72,7 +70,7 @@ impl PrivatePostgres {
         let folder = std::path::absolute(data_dir.join("postgres"))?;
         let version = fs::read_to_string(folder.join("PG_VERSION")).ok();
         let launcher =
-            Launcher { programs: programs::find(version.as_deref().map(str::trim)).await?, user: unprivileged_user()? };
+            Launcher { programs: programs::find(version.as_deref().map(str::trim))?, user: unprivileged_user()? };
         if version.is_none() {
             launcher.initialise(&folder)?;
         }
@@ -95,10 +93,10 @@ impl PrivatePostgres {
     async fn wait_until_up(&self) -> Result<()> {
         let started = Instant::now();
         loop {
-            match PgConnection::connect_with(&self.address().0).await {
-                Ok(connection) => return Ok(connection.close().await?),
+            match self.address().try_connect().await {
+                Ok(()) => return Ok(()),
                 // A server that answers at all is recovering from a crash, which takes as long as it takes.
-                Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some("57P03") => {}
+                Err(error) if error.is_starting_up() => {}
                 Err(error) if started.elapsed() > Duration::from_secs(30) => return Err(error.into()),
                 Err(_) => {}
             }
