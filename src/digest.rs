@@ -4,7 +4,10 @@ use sha2::{Digest, Sha256};
 
 /// The hash of the parts laid end to end, in hexadecimal.
 pub fn sha256(parts: &[&[u8]]) -> String {
-    let hash = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
+    let hash = parts
+        .iter()
+        .fold(Sha256::new(), Sha256::chain_update)
+        .finalize();
     hash.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

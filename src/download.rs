@@ -13,17 +13,22 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 const BODY_TIMEOUT: Duration = Duration::from_secs(1800);
 
 /// Trusts the system's certificates, and takes proxies from the environment.
+#[expect(deprecated, reason = "the provider that sqlx links")]
 pub fn client_config() -> ConfigBuilder<AgentScope> {
     let ring = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(ring.into())
         .root_certs(RootCerts::PlatformVerifier)
         .build();
-    Config::builder().tls_config(tls).timeout_connect(Some(CONNECT_TIMEOUT))
+    Config::builder()
+        .tls_config(tls)
+        .timeout_connect(Some(CONNECT_TIMEOUT))
 }
 
 /// The body of a file on the web.
 pub fn get(url: &str) -> Result<Body, Error> {
-    let config = client_config().timeout_recv_response(Some(REPLY_TIMEOUT)).timeout_recv_body(Some(BODY_TIMEOUT));
+    let config = client_config()
+        .timeout_recv_response(Some(REPLY_TIMEOUT))
+        .timeout_recv_body(Some(BODY_TIMEOUT));
     Ok(config.build().new_agent().get(url).call()?.into_body())
 }

@@ -25,13 +25,22 @@ impl Linear {
             let scale = row.fold(f32::MIN_POSITIVE, |most, w| most.max(w.abs())) / 127.0;
             let weights: Vec<i8> = row.iter().map(|w| (w / scale).round() as i8).collect();
             let bias = to - scale * dot(&weights, &from);
-            Row { weights, scale, bias }
+            Row {
+                weights,
+                scale,
+                bias,
+            }
         });
-        Self { rows: rows.collect() }
+        Self {
+            rows: rows.collect(),
+        }
     }
 
     pub fn apply(&self, x: &[f32]) -> Vec<f32> {
-        self.rows.iter().map(|row| row.scale * dot(&row.weights, x) + row.bias).collect()
+        self.rows
+            .iter()
+            .map(|row| row.scale * dot(&row.weights, x) + row.bias)
+            .collect()
     }
 }
 
@@ -47,12 +56,23 @@ fn dot(weights: &[i8], x: &[f32]) -> f32 {
             sums[lane] += f32::from(weights[lane]) * x[lane];
         }
     }
-    let rest = last_weights.iter().zip(last_x).map(|(&w, x)| f32::from(w) * x);
+    let rest = last_weights
+        .iter()
+        .zip(last_x)
+        .map(|(&w, x)| f32::from(w) * x);
     sums.into_iter().chain(rest).sum()
 }
 
 /// Scales `values` to length 1. All zeros stay zeros.
 pub fn scale_to_unit(values: &mut [f32]) {
-    let scale = 1.0 / values.iter().map(|&v| f64::from(v).powi(2)).sum::<f64>().sqrt().max(1e-60);
-    values.iter_mut().for_each(|v| *v = (f64::from(*v) * scale) as f32);
+    let scale = 1.0
+        / values
+            .iter()
+            .map(|&v| f64::from(v).powi(2))
+            .sum::<f64>()
+            .sqrt()
+            .max(1e-60);
+    values
+        .iter_mut()
+        .for_each(|v| *v = (f64::from(*v) * scale) as f32);
 }

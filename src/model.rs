@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dfm::bstring::BString;
 use crate::dfm::calibration::Calibration;
-use crate::dfm::encoding::{Encoder, Encoding, JET, Prior};
+use crate::dfm::encoding::{Encoder, Encoding, JET_LENGTH, Prior};
 use crate::dfm::features::Features;
 use crate::dfm::norm::Norm;
 use crate::dfm::statistics::Statistics;
@@ -17,6 +17,8 @@ use crate::vision::neural::Neural;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum EngineKind {
     Gabor,
     Neural,
@@ -27,7 +29,11 @@ pub enum EngineKind {
 impl EngineKind {
     /// Each jet of a model graph is scaled to unit length; anything else as a whole.
     pub fn features(self, values: Vec<f32>) -> Features {
-        let group = if self == Self::Gabor { JET } else { values.len() };
+        let group = if self == Self::Gabor {
+            JET_LENGTH
+        } else {
+            values.len()
+        };
         Features::new(values, group)
     }
 }
@@ -70,23 +76,41 @@ impl Model {
     }
 
     pub fn external() -> Arc<Self> {
-        Arc::new(Self { kind: EngineKind::External, id: "external-1".into(), engine: None, prior: None })
+        Arc::new(Self {
+            kind: EngineKind::External,
+            id: "external-1".into(),
+            engine: None,
+            prior: None,
+        })
     }
 
     pub fn freeze(&self, statistics: &Statistics, subjects: usize) -> Norm {
-        Norm::freeze(statistics, subjects, self.prior.as_ref().map(|prior| &prior.norm))
+        Norm::freeze(
+            statistics,
+            subjects,
+            self.prior.as_ref().map(|prior| &prior.norm),
+        )
     }
 
     /// Whether a norm from a file fits this model.
     pub fn could_freeze(&self, norm: &Norm) -> bool {
-        self.prior.as_ref().is_none_or(|prior| prior.norm.dimensions() == norm.dimensions())
+        self.prior
+            .as_ref()
+            .is_none_or(|prior| prior.norm.dimensions() == norm.dimensions())
             && norm.mean.len() == norm.standard_deviation.len()
             && norm.mean.iter().all(|mean| mean.abs() <= 1.0)
-            && norm.standard_deviation.iter().all(|spread| (1e-6..=1.0).contains(spread))
+            && norm
+                .standard_deviation
+                .iter()
+                .all(|spread| (1e-6..=1.0).contains(spread))
     }
 
     pub fn encoder(&self, encoding: Encoding, norm: Norm) -> Encoder {
-        Encoder { encoding, norm, prior: self.prior.clone() }
+        Encoder {
+            encoding,
+            norm,
+            prior: self.prior.clone(),
+        }
     }
 
     pub fn calibrate(
@@ -96,7 +120,12 @@ impl Model {
         subjects: usize,
         in_norm: usize,
     ) -> Option<Calibration> {
-        Calibration::new(sample, subjects, in_norm, self.prior.as_ref().map(|prior| prior.conditions(encoding)))
+        Calibration::new(
+            sample,
+            subjects,
+            in_norm,
+            self.prior.as_ref().map(|prior| prior.conditions(encoding)),
+        )
     }
 }
 
@@ -117,6 +146,10 @@ impl Models {
 
     /// The engine of new collections.
     pub fn best(&self) -> EngineKind {
-        if self.neural.is_some() { EngineKind::Neural } else { EngineKind::Gabor }
+        if self.neural.is_some() {
+            EngineKind::Neural
+        } else {
+            EngineKind::Gabor
+        }
     }
 }

@@ -18,7 +18,7 @@ use crate::eval::table::percent;
 use crate::eval::{People, pairs};
 use crate::model::{EngineKind, Model};
 use crate::vision::Face;
-use crate::vision::decode::Photo;
+use crate::vision::decode::EncodedImage;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,13 +51,19 @@ pub struct Readings<T> {
 
 impl<T: Send> Readings<T> {
     /// Reads on all cores, and says of each photo that gives nothing why.
-    pub fn of(folder: &Path, read: impl Fn(&Photo) -> Result<T> + Sync) -> Result<Self> {
+    pub fn of(folder: &Path, read: impl Fn(&EncodedImage) -> Result<T> + Sync) -> Result<Self> {
         let files = folder::photos(folder)?;
         let bar = folder::progress(files.len() as u64, "{pos} of {len} photos");
-        let results: Vec<Result<T>> =
-            files.par_iter().inspect(|_| bar.inc(1)).map(|file| read(&Photo::open(&fs::read(&file.path)?)?)).collect();
+        let results: Vec<Result<T>> = files
+            .par_iter()
+            .inspect(|_| bar.inc(1))
+            .map(|file| read(&EncodedImage::open(&fs::read(&file.path)?)?))
+            .collect();
         bar.finish_and_clear();
-        let mut readings = Self { found: Vec::new(), missed: Vec::new() };
+        let mut readings = Self {
+            found: Vec::new(),
+            missed: Vec::new(),
+        };
         for (file, result) in files.into_iter().zip(results) {
             match result {
                 Ok(reading) => readings.found.push((file, reading)),
@@ -67,17 +73,28 @@ impl<T: Send> Readings<T> {
                 }
             }
         }
-        ensure!(readings.people().0.len() >= 2, "measuring takes faces of at least two subjects");
+        ensure!(
+            readings.people().0.len() >= 2,
+            "measuring takes faces of at least two subjects"
+        );
         Ok(readings)
     }
 
     pub fn people(&self) -> People {
-        People::of(&Vec::from_iter(self.found.iter().map(|(file, _)| &file.subject)))
+        People::of(&Vec::from_iter(
+            self.found.iter().map(|(file, _)| &file.subject),
+        ))
     }
 }
 
-pub fn main_face(model: &Model, photo: &Photo) -> Result<Face> {
-    model.engine.as_ref().context("this engine reads no photos")?.faces(photo, 1)?.pop().context("no face was found")
+pub fn main_face(model: &Model, photo: &EncodedImage) -> Result<Face> {
+    model
+        .engine
+        .as_ref()
+        .context("this engine reads no photos")?
+        .faces(photo, 1)?
+        .pop()
+        .context("no face was found")
 }
 
 pub fn run(settings: &Settings, arguments: Arguments) -> Result<()> {
@@ -85,54 +102,129 @@ pub fn run(settings: &Settings, arguments: Arguments) -> Result<()> {
         return suites::run(suite, &arguments.folder, arguments.suites, arguments.json);
     }
     let models = super::models::load(settings)?;
-    let Arguments { false_accept_rate, values, .. } = arguments;
-    ensure!((1e-9..=0.1).contains(&false_accept_rate), "--false-accept-rate must be from 0.000000001 to 0.1");
-    let engine = arguments.engine.unwrap_or(if values == Values::Whitened { models.best() } else { EngineKind::Gabor });
-    ensure!(engine == EngineKind::Gabor || values == Values::Whitened, "--values needs --engine gabor");
-    let model =
-        models.get(engine).context("the neural engine's models are not installed; run `likeness models pull`")?;
+    let Arguments {
+        false_accept_rate,
+        values,
+        ..
+    } = arguments;
+    ensure!(
+        (1e-9..=0.1).contains(&false_accept_rate),
+        "--false-accept-rate must be from 0.000000001 to 0.1"
+    );
+    let engine = arguments.engine.unwrap_or(if values == Values::Whitened {
+        models.best()
+    } else {
+        EngineKind::Gabor
+    });
+    ensure!(
+        engine == EngineKind::Gabor || values == Values::Whitened,
+        "--values needs --engine gabor"
+    );
+    let model = models
+        .get(engine)
+        .context("the neural engine's models are not installed; run `likeness models pull`")?;
     let read_pairs = |file: &PathBuf| {
-        (|| pairs::parse(&fs::read_to_string(file)?))().with_context(|| format!("in {}", file.display()))
+        (|| pairs::parse(&fs::read_to_string(file)?))()
+            .with_context(|| format!("in {}", file.display()))
     };
     let pairs = arguments.pairs.as_ref().map(read_pairs).transpose()?;
 
-    let readings = Readings::of(&arguments.folder, |photo| Ok(engine.features(main_face(&model, photo)?.description)))?;
-    let (people, faces) = (readings.people(), Vec::from_iter(readings.found.iter().map(|(_, face)| face.clone())));
+    let readings = Readings::of(&arguments.folder, |photo| {
+        Ok(engine.features(main_face(&model, photo)?.description))
+    })?;
+    let (people, faces) = (
+        readings.people(),
+        Vec::from_iter(readings.found.iter().map(|(_, face)| face.clone())),
+    );
     let encoding = Encoding::new(values, Competition::ByModelGraph, 48);
-    let trial = Trial { model: &model, encoding, false_accept_rate, people: &people, faces: &faces };
-    let pair_accuracy = pairs.map(|pairs| pair_accuracy(&pairs, &readings, &trial)).transpose()?;
-    eprintln!("Read {} faces; trying them in collections of several sizes", faces.len());
-    let (results, photos, missed) = (trial.run(), faces.len() + readings.missed.len(), readings.missed.len());
+    let trial = Trial {
+        model: &model,
+        encoding,
+        false_accept_rate,
+        people: &people,
+        faces: &faces,
+    };
+    let pair_accuracy = pairs
+        .map(|pairs| pair_accuracy(&pairs, &readings, &trial))
+        .transpose()?;
+    eprintln!(
+        "Read {} faces; trying them in collections of several sizes",
+        faces.len()
+    );
+    let (results, photos, missed) = (
+        trial.run(),
+        faces.len() + readings.missed.len(),
+        readings.missed.len(),
+    );
 
     if arguments.json {
         let mut report = json!({"engine": engine, "model": model.id, "subjects": people.0.len(), "photos": photos, "faces_not_found": missed});
-        (report["pair_accuracy"], report["pair_accuracy_cosine"]) =
-            (json!(pair_accuracy.map(|both| both[0])), json!(pair_accuracy.map(|both| both[1])));
-        json!(results).as_object().into_iter().flatten().for_each(|(name, value)| report[name] = value.clone());
+        (report["pair_accuracy"], report["pair_accuracy_cosine"]) = (
+            json!(pair_accuracy.map(|both| both[0])),
+            json!(pair_accuracy.map(|both| both[1])),
+        );
+        json!(results)
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, value)| report[name] = value.clone());
         println!("{report:#}");
         return Ok(());
     }
-    println!("{photos} photos of {} subjects, with the model {}; faces not found: {missed}", people.0.len(), model.id);
+    println!(
+        "{photos} photos of {} subjects, with the model {}; faces not found: {missed}",
+        people.0.len(),
+        model.id
+    );
     if let Some([bits, cosine]) = pair_accuracy {
-        println!("Pair accuracy: {} (by cosine on the same features: {})", percent(bits), percent(cosine));
+        println!(
+            "Pair accuracy: {} (by cosine on the same features: {})",
+            percent(bits),
+            percent(cosine)
+        );
     }
-    results.tables(false_accept_rate).iter().for_each(|table| print!("\n{table}"));
+    results
+        .tables(false_accept_rate)
+        .iter()
+        .for_each(|table| print!("\n{table}"));
     Ok(())
 }
 
 /// Of b-strings, and of cosine on the features.
-fn pair_accuracy(pairs: &[pairs::Pair], readings: &Readings<Features>, trial: &Trial) -> Result<[f64; 2]> {
+fn pair_accuracy(
+    pairs: &[pairs::Pair],
+    readings: &Readings<Features>,
+    trial: &Trial,
+) -> Result<[f64; 2]> {
     let key = |file: &PhotoFile| {
-        (file.subject.clone(), file.path.file_stem().unwrap_or_default().to_string_lossy().into_owned())
+        (
+            file.subject.clone(),
+            file.path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+        )
     };
-    let found = readings.found.iter().enumerate().map(|(place, (file, _))| (key(file), Some(place)));
-    let places: HashMap<_, _> = found.chain(readings.missed.iter().map(|file| (key(file), None))).collect();
-    if let Some((subject, name)) = pairs.iter().flat_map(|pair| &pair.photos).find(|photo| !places.contains_key(photo))
+    let found = readings
+        .found
+        .iter()
+        .enumerate()
+        .map(|(place, (file, _))| (key(file), Some(place)));
+    let places: HashMap<_, _> = found
+        .chain(readings.missed.iter().map(|file| (key(file), None)))
+        .collect();
+    if let Some((subject, name)) = pairs
+        .iter()
+        .flat_map(|pair| &pair.photos)
+        .find(|photo| !places.contains_key(photo))
     {
         bail!("the pairs name the photo {subject}/{name}, which is not in the folder");
     }
     let accuracy = |distance: &dyn Fn(usize, usize) -> f32| {
-        let distances = pairs.iter().map(|pair| Some(distance(places[&pair.photos[0]]?, places[&pair.photos[1]]?)));
+        let distances = pairs
+            .iter()
+            .map(|pair| Some(distance(places[&pair.photos[0]]?, places[&pair.photos[1]]?)));
         pairs::accuracy(pairs, &Vec::from_iter(distances))
     };
     let bits = trial.bits_in_full_collection();

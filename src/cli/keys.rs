@@ -39,15 +39,24 @@ pub async fn run(settings: Settings, command: Command) -> Result<()> {
 async fn execute(address: Address, command: Command) -> Result<()> {
     let store = Store::open(address, 1).await?;
     match command {
-        Command::Create { role, collection, label } => {
-            let (key, secret) = create_key(&store, role, collection.as_ref(), label.as_ref()).await?;
+        Command::Create {
+            role,
+            collection,
+            label,
+        } => {
+            let (key, secret) =
+                create_key(&store, role, collection.as_ref(), label.as_ref()).await?;
             eprintln!("Made the key {}. Its secret:", key.id);
             println!("{secret}");
         }
         Command::List => {
             for key in store.keys().await? {
                 let (role, collection) = (key.role, key.collection.as_deref().unwrap_or("*"));
-                println!("{}\t{role}\t{collection}\t{}", key.id, key.label.unwrap_or_default());
+                println!(
+                    "{}\t{role}\t{collection}\t{}",
+                    key.id,
+                    key.label.unwrap_or_default()
+                );
             }
         }
         Command::Revoke { id } => ensure!(store.revoke_key(id).await?, "there is no key {id}"),

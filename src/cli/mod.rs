@@ -57,10 +57,16 @@ pub fn run() -> Result<ExitCode> {
     let Cli { command, flags } = Cli::parse();
     let settings = Settings::load(&flags)?;
     // Libraries are held to warnings, since what they log below that can hold data.
-    let levels = Targets::new().with_target("likeness", settings.log).with_default(settings.log.min(LevelFilter::WARN));
-    let output =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry().with(levels).with(output).init();
+    let levels = Targets::new()
+        .with_target("likeness", settings.log)
+        .with_default(settings.log.min(LevelFilter::WARN));
+    let output = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal());
+    tracing_subscriber::registry()
+        .with(levels)
+        .with(output)
+        .init();
     match command.unwrap_or(Command::Serve) {
         Command::Serve => Runtime::new()?.block_on(serve::run(settings))?,
         Command::Import(arguments) => return transfer::import(&settings, arguments),

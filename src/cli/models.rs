@@ -44,21 +44,33 @@ impl Published {
     /// The shipped thresholds hold for these very files and no others.
     fn checked(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
         let hash = sha256(&[&bytes]);
-        ensure!(hash == self.sha256, "its SHA-256 is {hash}, and should be {}", self.sha256);
+        ensure!(
+            hash == self.sha256,
+            "its SHA-256 is {hash}, and should be {}",
+            self.sha256
+        );
         Ok(bytes)
     }
 
     fn read(&self, folder: &Path) -> Result<Vec<u8>> {
         let path = folder.join(self.name);
-        let bytes = fs::read(&path).map_err(Into::into).and_then(|bytes| self.checked(bytes));
-        bytes.with_context(|| format!("cannot use {}, which `likeness models pull` fetches", path.display()))
+        let bytes = fs::read(&path)
+            .map_err(Into::into)
+            .and_then(|bytes| self.checked(bytes));
+        bytes.with_context(|| {
+            format!(
+                "cannot use {}, which `likeness models pull` fetches",
+                path.display()
+            )
+        })
     }
 
     fn download(&self, url: &str) -> Result<Vec<u8>> {
         let body = download::get(url)?.into_reader();
         let mut bytes = Vec::new();
         io::copy(
-            &mut progress(self.bytes, "{bytes} of {total_bytes}").wrap_read(body.take(self.bytes + 1)),
+            &mut progress(self.bytes, "{bytes} of {total_bytes}")
+                .wrap_read(body.take(self.bytes + 1)),
             &mut bytes,
         )?;
         self.checked(bytes)
@@ -73,10 +85,14 @@ pub fn files(settings: &Settings) -> Result<[Vec<u8>; 2]> {
 
 /// Without the files there is no neural engine, which is an error only if their folder was named.
 pub fn load(settings: &Settings) -> Result<Models> {
-    let is_installed =
-        settings.models_dir().is_ok_and(|folder| FILES.iter().all(|file| folder.join(file.name).exists()));
-    let neural = (is_installed || settings.models.is_some()).then(|| Model::neural(&files(settings)?));
-    Ok(Models { neural: neural.transpose()? })
+    let is_installed = settings
+        .models_dir()
+        .is_ok_and(|folder| FILES.iter().all(|file| folder.join(file.name).exists()));
+    let neural =
+        (is_installed || settings.models.is_some()).then(|| Model::neural(&files(settings)?));
+    Ok(Models {
+        neural: neural.transpose()?,
+    })
 }
 
 pub fn run(settings: &Settings, Command::Pull: Command) -> Result<()> {
@@ -87,8 +103,18 @@ pub fn run(settings: &Settings, Command::Pull: Command) -> Result<()> {
         .unwrap_or_else(|| "https://huggingface.co".into());
     fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
     for file in FILES.iter().filter(|file| file.read(&folder).is_err()) {
-        let url = format!("{}/{}/resolve/main/{}", hub.trim_end_matches('/'), file.repository, file.name);
-        let by_hand = || format!("cannot download {url}; fetch it another way and put it in {}", folder.display());
+        let url = format!(
+            "{}/{}/resolve/main/{}",
+            hub.trim_end_matches('/'),
+            file.repository,
+            file.name
+        );
+        let by_hand = || {
+            format!(
+                "cannot download {url}; fetch it another way and put it in {}",
+                folder.display()
+            )
+        };
         let bytes = file.download(&url).with_context(by_hand)?;
         let mut unfinished = tempfile::Builder::new()
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))
@@ -97,6 +123,9 @@ pub fn run(settings: &Settings, Command::Pull: Command) -> Result<()> {
         unfinished.as_file().sync_all()?;
         unfinished.persist(folder.join(file.name))?;
     }
-    println!("The models are in {}. Start the service again to use them.", folder.display());
+    println!(
+        "The models are in {}. Start the service again to use them.",
+        folder.display()
+    );
     Ok(())
 }

@@ -17,11 +17,20 @@ use crate::store::{Address, Store};
 pub const KEY_FILE: &str = "admin.key";
 
 pub async fn run(settings: Settings) -> Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let (kernel, workers, models) = (settings.kernel()?, settings.workers()?, super::models::load(&settings)?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    let (kernel, workers, models) = (
+        settings.kernel()?,
+        settings.workers()?,
+        super::models::load(&settings)?,
+    );
     let engine = match models.neural {
         Some(_) => "neural, for new collections",
-        None => "gabor, for frontal photos; `likeness models pull` adds the more accurate neural engine",
+        None => {
+            "gabor, for frontal photos; `likeness models pull` adds the more accurate neural engine"
+        }
     };
     let (address, _private) = match &settings.database_url {
         Some(url) => (Address::parse(url)?, None),
@@ -33,16 +42,32 @@ pub async fn run(settings: Settings) -> Result<()> {
                     data_dir.display()
                 )
             };
-            let private = PrivatePostgres::start(&data_dir).await?.with_context(taken)?;
+            let private = PrivatePostgres::start(&data_dir)
+                .await?
+                .with_context(taken)?;
             (private.address(), Some(private))
         }
     };
     let listener = TcpListener::bind(settings.listen).await;
-    let listener = listener.with_context(|| format!("cannot listen on {}; pass another --listen", settings.listen))?;
+    let listener = listener.with_context(|| {
+        format!(
+            "cannot listen on {}; pass another --listen",
+            settings.listen
+        )
+    })?;
     let (admin_key, key_place) = admin_key(&settings)?;
     let store = Store::open(address, settings.database_connections).await?;
-    let service =
-        Service::start(store, models, Options { workers, queue: settings.queue as usize, kernel, admin_key }).await?;
+    let service = Service::start(
+        store,
+        models,
+        Options {
+            workers,
+            queue: settings.queue as usize,
+            kernel,
+            admin_key,
+        },
+    )
+    .await?;
     let maintenance = tokio::spawn(service.clone().maintain());
 
     #[cfg(target_env = "gnu")]
@@ -59,7 +84,12 @@ pub async fn run(settings: Settings) -> Result<()> {
             _ = terminate.recv() => {}
         }
     };
-    http::serve(listener, http::router(service.clone(), &settings.cors_origins)?, stop).await;
+    http::serve(
+        listener,
+        http::router(service.clone(), &settings.cors_origins)?,
+        stop,
+    )
+    .await;
     maintenance.abort();
     service.stop().await;
     Ok(())
@@ -84,7 +114,10 @@ fn admin_key(settings: &Settings) -> Result<(String, String)> {
     let file = folder.join(KEY_FILE);
     let read_or_make = || {
         if !file.exists() {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&folder)?;
             // Only its owner can read a temporary file, and it appears whole or not at all.
             let mut new = tempfile::NamedTempFile::new_in(&folder)?;
             writeln!(new, "{}", new_secret())?;
@@ -93,8 +126,16 @@ fn admin_key(settings: &Settings) -> Result<(String, String)> {
         }
         fs::read_to_string(&file)
     };
-    let key = read_or_make()
-        .with_context(|| format!("cannot keep the admin key in {}; set LIKENESS_ADMIN_KEY", file.display()))?;
-    ensure!(key.trim().len() >= 16, "the key in {} is too short; delete the file to get a new one", file.display());
+    let key = read_or_make().with_context(|| {
+        format!(
+            "cannot keep the admin key in {}; set LIKENESS_ADMIN_KEY",
+            file.display()
+        )
+    })?;
+    ensure!(
+        key.trim().len() >= 16,
+        "the key in {} is too short; delete the file to get a new one",
+        file.display()
+    );
     Ok((key.trim().to_owned(), format!("in {}", file.display())))
 }

@@ -62,30 +62,56 @@ impl Settings {
             layers = layers.merge(Toml::file_exact(file));
         }
         let variables = Env::prefixed("LIKENESS_").ignore(&FLAG_VARIABLES);
-        for (name, text) in
-            Env::raw().only(&["database_url"]).iter().chain(variables.clone().only(&TEXT_VARIABLES).iter())
+        for (name, text) in Env::raw()
+            .only(&["database_url"])
+            .iter()
+            .chain(variables.clone().only(&TEXT_VARIABLES).iter())
         {
-            layers = if text.is_empty() { layers } else { layers.merge((name.as_str(), text)) };
+            layers = if text.is_empty() {
+                layers
+            } else {
+                layers.merge((name.as_str(), text))
+            };
         }
-        let layers = layers.merge(variables.ignore(&TEXT_VARIABLES)).merge(Serialized::defaults(flags));
-        let settings: Self = layers.extract().map_err(|error| anyhow!("bad setting: {error}"))?;
-        ensure!(settings.database_connections >= 4, "bad setting: `database_connections` must be at least 4");
-        let is_usable = |key: &String| key.len() >= 16 && key.bytes().all(|byte| byte.is_ascii_graphic());
+        let layers = layers
+            .merge(variables.ignore(&TEXT_VARIABLES))
+            .merge(Serialized::defaults(flags));
+        let settings: Self = layers
+            .extract()
+            .map_err(|error| anyhow!("bad setting: {error}"))?;
+        ensure!(
+            settings.database_connections >= 4,
+            "bad setting: `database_connections` must be at least 4"
+        );
+        let is_usable =
+            |key: &String| key.len() >= 16 && key.bytes().all(|byte| byte.is_ascii_graphic());
         ensure!(
             settings.admin_key.as_ref().is_none_or(is_usable),
             "bad setting: `admin_key` (LIKENESS_ADMIN_KEY) must be at least 16 ASCII characters, with no spaces"
         );
         let is_origin = |origin: &&String| {
-            origin.split_once("://").is_some_and(|(_, host)| !host.is_empty() && !host.contains(['/', '*', ',', ' ']))
+            origin
+                .split_once("://")
+                .is_some_and(|(_, host)| !host.is_empty() && !host.contains(['/', '*', ',', ' ']))
         };
-        if let Some(bad) = settings.cors_origins.iter().find(|origin| !is_origin(origin)) {
-            bail!("bad setting: `cors_origins` has `{bad}`; write each like https://app.example.com, with no path");
+        if let Some(bad) = settings
+            .cors_origins
+            .iter()
+            .find(|origin| !is_origin(origin))
+        {
+            bail!(
+                "bad setting: `cors_origins` has `{bad}`; write each like https://app.example.com, with no path"
+            );
         }
         Ok(settings)
     }
 
     pub fn data_dir(&self) -> Result<PathBuf> {
-        let shared = if nix::unistd::geteuid().is_root() { Some("/var/lib".into()) } else { dirs::data_dir() };
+        let shared = if nix::unistd::geteuid().is_root() {
+            Some("/var/lib".into())
+        } else {
+            dirs::data_dir()
+        };
         self.data_dir
             .clone()
             .or(shared.map(|shared| shared.join("likeness")))
@@ -93,17 +119,34 @@ impl Settings {
     }
 
     pub fn models_dir(&self) -> Result<PathBuf> {
-        self.models.clone().map_or_else(|| Ok(self.data_dir()?.join("models")), Ok)
+        self.models
+            .clone()
+            .map_or_else(|| Ok(self.data_dir()?.join("models")), Ok)
     }
 
     pub fn workers(&self) -> Result<usize> {
-        Ok(if self.workers > 0 { self.workers.into() } else { std::thread::available_parallelism()?.get() })
+        Ok(if self.workers > 0 {
+            self.workers.into()
+        } else {
+            std::thread::available_parallelism()?.get()
+        })
     }
 
     pub fn kernel(&self) -> Result<Kernel> {
         let available = Kernel::available();
-        let names = available.iter().map(|kernel| kernel.name).collect::<Vec<_>>().join(", ");
-        let chosen = available.into_iter().find(|kernel| [kernel.name, "auto"].contains(&self.kernel.as_str()));
-        chosen.with_context(|| format!("bad setting: `kernel` is `{}`, and this processor has {names}", self.kernel))
+        let names = available
+            .iter()
+            .map(|kernel| kernel.name)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let chosen = available
+            .into_iter()
+            .find(|kernel| [kernel.name, "auto"].contains(&self.kernel.as_str()));
+        chosen.with_context(|| {
+            format!(
+                "bad setting: `kernel` is `{}`, and this processor has {names}",
+                self.kernel
+            )
+        })
     }
 }

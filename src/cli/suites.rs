@@ -12,8 +12,8 @@ use crate::eval::report::Report;
 use crate::eval::{kite, ma};
 use crate::model::Model;
 use crate::regional::grid::Grid;
-use crate::regional::{Crop, SIDE};
-use crate::vision::decode::Photo;
+use crate::regional::{CROP_SIDE, Crop};
+use crate::vision::decode::EncodedImage;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Suite {
@@ -47,21 +47,37 @@ pub struct Arguments {
 }
 
 pub fn run(suite: Suite, folder: &Path, arguments: Arguments, as_json: bool) -> Result<()> {
-    let most = if suite == Suite::Dfm { kite::MOST_PHOTOS } else { ma::MOST_PHOTOS };
-    ensure!(folder::photos(folder)?.len() <= most, "this suite compares all photos with all, and takes up to {most}");
-    let report = if suite == Suite::Dfm { dfm(folder, &arguments)? } else { regional(folder, &arguments)? };
+    let most = if suite == Suite::Dfm {
+        kite::MOST_PHOTOS
+    } else {
+        ma::MOST_PHOTOS
+    };
+    ensure!(
+        folder::photos(folder)?.len() <= most,
+        "this suite compares all photos with all, and takes up to {most}"
+    );
+    let report = if suite == Suite::Dfm {
+        dfm(folder, &arguments)?
+    } else {
+        regional(folder, &arguments)?
+    };
     if as_json {
         println!("{:#}", report.json);
     } else {
         println!("{}", report.title);
         report.tables().for_each(|table| print!("\n{table}"));
     }
-    let Some(file) = arguments.report else { return Ok(()) };
+    let Some(file) = arguments.report else {
+        return Ok(());
+    };
     fs::write(&file, report.html()?).with_context(|| format!("cannot write {}", file.display()))
 }
 
 fn dfm(folder: &Path, arguments: &Arguments) -> Result<Report> {
-    ensure!(!arguments.aligned && arguments.gallery.is_empty(), "--aligned and --gallery are for --suite regional");
+    ensure!(
+        !arguments.aligned && arguments.gallery.is_empty(),
+        "--aligned and --gallery are for --suite regional"
+    );
     let readings = Readings::of(folder, |photo| main_face(&Model::gabor(), photo))?;
     let people = readings.people();
     ensure!(
@@ -69,7 +85,7 @@ fn dfm(folder: &Path, arguments: &Arguments) -> Result<Report> {
         "this suite takes four people with at least two photos each"
     );
     let photos = readings.found.into_iter().filter_map(|(file, face)| {
-        Some(kite::Photo {
+        Some(kite::GraphedPhoto {
             name: file.path.strip_prefix(folder).ok()?.display().to_string(),
             graph: face.graph?,
             crop: face.crop,
@@ -79,21 +95,49 @@ fn dfm(folder: &Path, arguments: &Arguments) -> Result<Report> {
 }
 
 fn regional(folder: &Path, arguments: &Arguments) -> Result<Report> {
-    let crop = |photo: &Photo| match arguments.aligned {
-        true => {
-            Ok(Crop::new(photo.decode::<1>()?.scaled(1.0).0.resized(UVec2::splat(SIDE as u32)).pixels.as_flattened()))
-        }
-        false => Ok(Crop::new(&main_face(&Model::gabor(), photo).context("for ready crops, pass --aligned")?.crop)),
+    let crop = |photo: &EncodedImage| match arguments.aligned {
+        true => Ok(Crop::new(
+            photo
+                .decode::<1>()?
+                .scaled(1.0)
+                .0
+                .resized(UVec2::splat(CROP_SIDE as u32))
+                .pixels
+                .as_flattened(),
+        )),
+        false => Ok(Crop::new(
+            &main_face(&Model::gabor(), photo)
+                .context("for ready crops, pass --aligned")?
+                .crop,
+        )),
     };
     let readings = Readings::of(folder, crop)?;
-    let (people, crops) = (readings.people(), Vec::from_iter(readings.found.into_iter().map(|(_, crop)| crop)));
-    let is_possible =
-        |&size: &usize| size == 2 || people.0.iter().filter(|photos| photos.len() >= size + 2).count() >= 2;
+    let (people, crops) = (
+        readings.people(),
+        Vec::from_iter(readings.found.into_iter().map(|(_, crop)| crop)),
+    );
+    let is_possible = |&size: &usize| {
+        size == 2
+            || people
+                .0
+                .iter()
+                .filter(|photos| photos.len() >= size + 2)
+                .count()
+                >= 2
+    };
     let sizes: Vec<usize> = match &arguments.gallery[..] {
         [] => [2, 5, 8].into_iter().filter(is_possible).collect(),
         asked => asked.iter().map(|&size| size.into()).collect(),
     };
-    let bar = progress((sizes.len() * usize::from(arguments.splits)) as u64, "{pos} of {len} splits");
-    ma::Experiment { crops: &crops, people, grid: arguments.grid.clone(), splits: arguments.splits.into() }
-        .run(&sizes, || bar.inc(1))
+    let bar = progress(
+        (sizes.len() * usize::from(arguments.splits)) as u64,
+        "{pos} of {len} splits",
+    );
+    ma::Experiment {
+        crops: &crops,
+        people,
+        grid: arguments.grid.clone(),
+        splits: arguments.splits.into(),
+    }
+    .run(&sizes, || bar.inc(1))
 }

@@ -13,7 +13,11 @@ impl BString {
     pub fn from_bits(bits: &[bool]) -> Self {
         let mut bytes = [0; BYTES];
         for (byte, bits) in bytes.iter_mut().zip(bits.chunks(8)) {
-            *byte = bits.iter().zip((0..8).rev()).map(|(&bit, place)| u8::from(bit) << place).sum();
+            *byte = bits
+                .iter()
+                .zip((0..8).rev())
+                .map(|(&bit, place)| u8::from(bit) << place)
+                .sum();
         }
         Self(bytemuck::cast(bytes))
     }
@@ -48,7 +52,10 @@ impl BString {
 
 #[inline(always)]
 pub fn differing<const N: usize>(a: &[u64; N], b: &[u64; N]) -> u32 {
-    a.iter().zip(b).map(|(a, b)| u64::from((a ^ b).count_ones())).sum::<u64>() as u32
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| u64::from((a ^ b).count_ones()))
+        .sum::<u64>() as u32
 }
 
 /// A number of bits as a share of a b-string.

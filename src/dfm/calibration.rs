@@ -21,7 +21,7 @@ const TAIL: f64 = 0.022;
 
 /// The distribution of distances between different people.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Strangers {
+pub struct Impostors {
     pub median: f64,
     pub spread: f64,
 }
@@ -32,7 +32,7 @@ fn depth(share: f64) -> f64 {
     z * (1.0 + TAIL * z * z)
 }
 
-impl Strangers {
+impl Impostors {
     /// From one b-string for each of some of a collection's `subjects`; at least two.
     ///
     /// The spread is read off as deep in the tail as can be trusted: two pairs per subject lie deeper,
@@ -45,10 +45,17 @@ impl Strangers {
                 *below += count;
                 Some(*below)
             });
-            fraction(below.position(|below| below as f64 >= share * pairs).unwrap_or(BITS) as u32)
+            fraction(
+                below
+                    .position(|below| below as f64 >= share * pairs)
+                    .unwrap_or(BITS) as u32,
+            )
         };
         let anchor = (4.0 / subjects as f64).max(50.0 / pairs).min(0.16);
-        Self { median: quantile(0.5), spread: (quantile(0.5) - quantile(anchor)) / depth(anchor) }
+        Self {
+            median: quantile(0.5),
+            spread: (quantile(0.5) - quantile(anchor)) / depth(anchor),
+        }
     }
 
     /// The distance within which this share of strangers lies.
@@ -64,7 +71,10 @@ impl Strangers {
 
     /// The worse of both in each respect.
     fn or_stricter(self, other: Self) -> Self {
-        Self { median: self.median.min(other.median), spread: self.spread.max(other.spread) }
+        Self {
+            median: self.median.min(other.median),
+            spread: self.spread.max(other.spread),
+        }
     }
 }
 
@@ -81,19 +91,24 @@ fn histogram(sample: &[BString]) -> Vec<u64> {
 
 /// The extremes that training met.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Conditions {
+pub struct ImpostorRange {
     /// Strangers before one camera that the norm has never seen. Every collection starts here.
-    pub strictest: Strangers,
+    pub strictest: Impostors,
     /// The most varied photos. A collection that seems more varied is padded with something other than faces.
-    pub loosest: Strangers,
+    pub loosest: Impostors,
 }
 
-impl Conditions {
+impl ImpostorRange {
     pub fn scaled(self, factor: f64) -> Self {
         // Fewer set bits are a smaller sample, so the spread shrinks less than the distances do.
-        let scaled =
-            |Strangers { median, spread }| Strangers { median: median * factor, spread: spread * factor.sqrt() };
-        Self { strictest: scaled(self.strictest), loosest: scaled(self.loosest) }
+        let scaled = |Impostors { median, spread }| Impostors {
+            median: median * factor,
+            spread: spread * factor.sqrt(),
+        };
+        Self {
+            strictest: scaled(self.strictest),
+            loosest: scaled(self.loosest),
+        }
     }
 }
 
@@ -108,7 +123,7 @@ pub enum Basis {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    pub strangers: Strangers,
+    pub strangers: Impostors,
     pub basis: Basis,
     /// How many subjects were compared with each other.
     pub subjects: usize,
@@ -116,40 +131,68 @@ pub struct Calibration {
 
 impl Calibration {
     /// `sample` has one b-string for each of some of the `subjects`, of whom `in_norm` went into the norm.
-    pub fn new(sample: &[BString], subjects: usize, in_norm: usize, shipped: Option<Conditions>) -> Option<Self> {
+    pub fn new(
+        sample: &[BString],
+        subjects: usize,
+        in_norm: usize,
+        shipped: Option<ImpostorRange>,
+    ) -> Option<Self> {
         let count = sample.len() as f64;
-        if sample.len() < if shipped.is_some() { LEAST_SUBJECTS } else { LEAST_SUBJECTS_WITHOUT_PRIOR } {
+        if sample.len()
+            < if shipped.is_some() {
+                LEAST_SUBJECTS
+            } else {
+                LEAST_SUBJECTS_WITHOUT_PRIOR
+            }
+        {
             return shipped.map(|shipped| Self {
                 strangers: shipped.strictest.rounded(),
                 basis: Basis::Shipped,
                 subjects: 0,
             });
         }
-        let measured = Strangers::measure(sample, subjects);
+        let measured = Impostors::measure(sample, subjects);
         // Faces that are in the mean lean away from each other, and a newcomer's does not.
         let weight = in_norm + if shipped.is_some() { PRIOR_WEIGHT } else { 0 };
         let lean = (in_norm as f64 / subjects as f64).min(1.0) / weight.max(1) as f64;
-        let own = Strangers {
+        let own = Impostors {
             median: measured.median * (1.0 - lean * std::f64::consts::FRAC_2_PI),
             // An underestimate costs more false accepts than an overestimate saves.
             spread: measured.spread * (1.0 + if shipped.is_some() { 1.0 } else { 4.0 } / count),
         };
         let (strangers, trust) = match shipped {
             // Random bits, the narrowest that any b-strings can spread.
-            None => (own.or_stricter(Strangers { median: 0.5, spread: 0.5 / (BITS as f64).sqrt() }), 1.0),
-            Some(Conditions { strictest, loosest }) => {
+            None => (
+                own.or_stricter(Impostors {
+                    median: 0.5,
+                    spread: 0.5 / (BITS as f64).sqrt(),
+                }),
+                1.0,
+            ),
+            Some(ImpostorRange { strictest, loosest }) => {
                 let (own, trust) = (own.or_stricter(loosest), count / (count + EVEN_AT));
                 let blend = |shipped: f64, own: f64| shipped + (own - shipped) * trust;
-                let blended = Strangers {
+                let blended = Impostors {
                     median: blend(strictest.median, own.median),
                     spread: blend(strictest.spread, own.spread),
                 };
-                (if own.within(1e-3) < blended.within(1e-3) { own } else { blended }, trust)
+                (
+                    if own.within(1e-3) < blended.within(1e-3) {
+                        own
+                    } else {
+                        blended
+                    },
+                    trust,
+                )
             }
         };
         Some(Self {
             strangers: strangers.rounded(),
-            basis: if trust < 0.9 { Basis::Blended } else { Basis::Collection },
+            basis: if trust < 0.9 {
+                Basis::Blended
+            } else {
+                Basis::Collection
+            },
             subjects: sample.len(),
         })
     }
@@ -157,12 +200,16 @@ impl Calibration {
     /// The most differing bits that match, if a stranger has `comparisons` faces to resemble. Each
     /// gets an equal share of the rate.
     pub fn threshold(&self, false_accept_rate: f64, comparisons: u64) -> u32 {
-        (self.strangers.within(false_accept_rate / comparisons.max(1) as f64) * BITS as f64) as u32
+        (self
+            .strangers
+            .within(false_accept_rate / comparisons.max(1) as f64)
+            * BITS as f64) as u32
     }
 
     /// For one that comes from a file.
     pub fn is_plausible(&self) -> bool {
-        (0.0..=0.5).contains(&self.strangers.median) && (0.004..0.5).contains(&self.strangers.spread)
+        (0.0..=0.5).contains(&self.strangers.median)
+            && (0.004..0.5).contains(&self.strangers.spread)
     }
 }
 
@@ -174,9 +221,15 @@ mod tests {
 
     use super::*;
 
-    const SHIPPED: Conditions = Conditions {
-        strictest: Strangers { median: 0.46, spread: 0.034 },
-        loosest: Strangers { median: 0.5, spread: 0.019 },
+    const SHIPPED: ImpostorRange = ImpostorRange {
+        strictest: Impostors {
+            median: 0.46,
+            spread: 0.034,
+        },
+        loosest: Impostors {
+            median: 0.5,
+            spread: 0.019,
+        },
     };
 
     fn random_bits(seed: u64, count: usize) -> Vec<BString> {
@@ -203,8 +256,8 @@ mod tests {
         #[test]
         fn everyone_under_two_names_barely_moves_it(seed: u64, count in 30..200usize) {
             let people = random_bits(seed, count);
-            let twice = Strangers::measure(&people.repeat(2), 2 * count).within(1e-3);
-            prop_assert!((twice - Strangers::measure(&people, count).within(1e-3)).abs() < 0.015);
+            let twice = Impostors::measure(&people.repeat(2), 2 * count).within(1e-3);
+            prop_assert!((twice - Impostors::measure(&people, count).within(1e-3)).abs() < 0.015);
         }
     }
 }

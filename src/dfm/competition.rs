@@ -7,7 +7,12 @@ pub fn compete(values: &[f32], group: usize, winners: usize) -> BString {
     let mut bits = Vec::with_capacity(values.len());
     let mut ranked = Vec::with_capacity(group);
     for rivals in values.chunks(group) {
-        let ranks = || rivals.iter().enumerate().map(|(index, &value)| rank(value, index));
+        let ranks = || {
+            rivals
+                .iter()
+                .enumerate()
+                .map(|(index, &value)| rank(value, index))
+        };
         ranked.clear();
         ranked.extend(ranks());
         let last_winner = *ranked.select_nth_unstable(rivals.len() - winners).1;

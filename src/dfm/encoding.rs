@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::bstring::{BITS, BString};
-use super::calibration::Conditions;
+use super::calibration::ImpostorRange;
 use super::competition::compete;
 use super::expansion::expand;
 use super::features::Features;
@@ -13,12 +13,14 @@ use super::norm::Norm;
 use crate::linear::Linear;
 
 /// The amplitudes at one landmark.
-pub const JET: usize = 40;
+pub const JET_LENGTH: usize = 40;
 
 /// What competes for the bits.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Values {
     /// Z-scores, with what varies between photos of one person damped, then rotated at random
     Whitened,
@@ -30,6 +32,8 @@ pub enum Values {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Competition {
     ByModelGraph,
     ByLandmark,
@@ -54,20 +58,28 @@ impl Default for Encoding {
 impl Encoding {
     /// With half of the bits set, which carries the most information.
     pub fn new(values: Values, competition: Competition, landmarks: u8) -> Self {
-        let encoding = Self { values, competition, active_bits: 0, landmarks };
-        Self { active_bits: (encoding.rivals() / 2) as u16, ..encoding }
+        let encoding = Self {
+            values,
+            competition,
+            active_bits: 0,
+            landmarks,
+        };
+        Self {
+            active_bits: (encoding.rivals() / 2) as u16,
+            ..encoding
+        }
     }
 
     /// The size of each competition.
     fn rivals(self) -> usize {
         match self.competition {
-            Competition::ByModelGraph => usize::from(self.landmarks) * JET,
-            Competition::ByLandmark => JET,
+            Competition::ByModelGraph => usize::from(self.landmarks) * JET_LENGTH,
+            Competition::ByLandmark => JET_LENGTH,
         }
     }
 
     fn active_in_all(self) -> usize {
-        usize::from(self.active_bits) * usize::from(self.landmarks) * JET / self.rivals()
+        usize::from(self.active_bits) * usize::from(self.landmarks) * JET_LENGTH / self.rivals()
     }
 
     /// The distance between two unrelated b-strings.
@@ -81,7 +93,8 @@ impl Encoding {
             Some("`whitened` takes no options; they are for `z_scores` and `deviations`")
         } else if ![24, 48].contains(&self.landmarks) {
             Some("`landmarks` must be 48 or 24")
-        } else if !(self.rivals() / 10..=self.rivals() * 9 / 10).contains(&self.active_bits.into()) {
+        } else if !(self.rivals() / 10..=self.rivals() * 9 / 10).contains(&self.active_bits.into())
+        {
             Some("`active_bits` must be from a tenth to nine tenths of the values that compete")
         } else {
             None
@@ -108,14 +121,17 @@ pub struct Prior {
     /// The 24 most relevant landmarks, in order.
     pub relevant_landmarks: Vec<usize>,
     /// For each encoding with half of its bits set.
-    pub conditions: Vec<(Encoding, Conditions)>,
+    pub conditions: Vec<(Encoding, ImpostorRange)>,
 }
 
 impl Prior {
-    pub fn conditions(&self, encoding: Encoding) -> Conditions {
+    pub fn conditions(&self, encoding: Encoding) -> ImpostorRange {
         let half = Encoding::new(encoding.values, encoding.competition, encoding.landmarks);
-        let (_, conditions) =
-            self.conditions.iter().find(|(known, _)| *known == half).expect("training measures every encoding");
+        let (_, conditions) = self
+            .conditions
+            .iter()
+            .find(|(known, _)| *known == half)
+            .expect("training measures every encoding");
         conditions.scaled(encoding.chance() / half.chance())
     }
 }
@@ -133,7 +149,11 @@ impl Encoder {
             Values::ZScores => self.at_landmarks(self.norm.z_scores(face)),
             Values::Deviations => self.at_landmarks(self.norm.deviations(face)),
         };
-        compete(&values, self.encoding.rivals(), self.encoding.active_bits.into())
+        compete(
+            &values,
+            self.encoding.rivals(),
+            self.encoding.active_bits.into(),
+        )
     }
 
     pub fn whitened(&self, face: &Features) -> Vec<f32> {
@@ -147,7 +167,7 @@ impl Encoder {
 
     fn at_landmarks(&self, values: Vec<f32>) -> Vec<f32> {
         match &self.prior {
-            Some(prior) if usize::from(self.encoding.landmarks) * JET < BITS => {
+            Some(prior) if usize::from(self.encoding.landmarks) * JET_LENGTH < BITS => {
                 jets_at(&values, &prior.relevant_landmarks)
             }
             _ => values,
@@ -156,5 +176,9 @@ impl Encoder {
 }
 
 pub fn jets_at<T: Copy>(values: &[T], landmarks: &[usize]) -> Vec<T> {
-    landmarks.iter().flat_map(|landmark| &values[landmark * JET..][..JET]).copied().collect()
+    landmarks
+        .iter()
+        .flat_map(|landmark| &values[landmark * JET_LENGTH..][..JET_LENGTH])
+        .copied()
+        .collect()
 }

@@ -14,7 +14,12 @@ impl Features {
     /// Scales each group of `group` values to unit length: each jet of a model graph, or a whole embedding.
     pub fn new(mut values: Vec<f32>, group: usize) -> Self {
         values.chunks_mut(group).for_each(scale_to_unit);
-        Self(values.iter().map(|value| (value * ONE + 0.5f32.copysign(*value)) as i16).collect())
+        Self(
+            values
+                .iter()
+                .map(|value| (value * ONE + 0.5f32.copysign(*value)) as i16)
+                .collect(),
+        )
     }
 
     pub fn values(&self) -> impl ExactSizeIterator<Item = f32> {
@@ -22,10 +27,21 @@ impl Features {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.0.iter().flat_map(|value| value.to_le_bytes()).collect()
+        self.0
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(bytes.as_chunks().0.iter().copied().map(i16::from_le_bytes).collect())
+        Self(
+            bytes
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(i16::from_le_bytes)
+                .collect(),
+        )
     }
 }

@@ -28,27 +28,45 @@ impl Norm {
 
     /// The statistics of this many subjects, blended with the shipped norm if there is one.
     pub fn freeze(statistics: &Statistics, subjects: usize, prior: Option<&Self>) -> Self {
-        let blend =
-            |prior: f32, own: f32, weight: usize| prior + (own - prior) * subjects as f32 / (subjects + weight) as f32;
+        let blend = |prior: f32, own: f32, weight: usize| {
+            prior + (own - prior) * subjects as f32 / (subjects + weight) as f32
+        };
         let Some(prior) = prior else {
-            let typical =
-                statistics.moments().map(|(_, variance)| variance).sum::<f32>() / statistics.moments().len() as f32;
+            let typical = statistics
+                .moments()
+                .map(|(_, variance)| variance)
+                .sum::<f32>()
+                / statistics.moments().len() as f32;
             return Self::from_moments(
-                statistics.moments().map(|(mean, variance)| (mean, blend(typical, variance, PRIOR_VARIANCE_WEIGHT))),
+                statistics.moments().map(|(mean, variance)| {
+                    (mean, blend(typical, variance, PRIOR_VARIANCE_WEIGHT))
+                }),
             );
         };
         if statistics.count == 0 {
             return prior.clone();
         }
-        let moments = statistics.moments().zip(prior.mean.iter().zip(&prior.standard_deviation));
-        Self::from_moments(moments.map(|((mean, variance), (&prior_mean, prior_deviation))| {
-            (blend(prior_mean, mean, PRIOR_WEIGHT), blend(prior_deviation.powi(2), variance, PRIOR_VARIANCE_WEIGHT))
-        }))
+        let moments = statistics
+            .moments()
+            .zip(prior.mean.iter().zip(&prior.standard_deviation));
+        Self::from_moments(
+            moments.map(|((mean, variance), (&prior_mean, prior_deviation))| {
+                (
+                    blend(prior_mean, mean, PRIOR_WEIGHT),
+                    blend(prior_deviation.powi(2), variance, PRIOR_VARIANCE_WEIGHT),
+                )
+            }),
+        )
     }
 
     fn from_moments(moments: impl Iterator<Item = (f32, f32)>) -> Self {
-        let (mean, standard_deviation) = moments.map(|(mean, variance)| (mean, variance.sqrt().max(1e-5))).unzip();
-        Self { mean, standard_deviation }
+        let (mean, standard_deviation) = moments
+            .map(|(mean, variance)| (mean, variance.sqrt().max(1e-5)))
+            .unzip();
+        Self {
+            mean,
+            standard_deviation,
+        }
     }
 
     pub fn dimensions(&self) -> Option<usize> {
@@ -57,13 +75,19 @@ impl Norm {
 
     pub fn deviations(&self, face: &Features) -> Vec<f32> {
         let mut values: Vec<f32> = face.values().collect();
-        values.iter_mut().zip(&self.mean).for_each(|(value, mean)| *value -= mean);
+        values
+            .iter_mut()
+            .zip(&self.mean)
+            .for_each(|(value, mean)| *value -= mean);
         values
     }
 
     pub fn z_scores(&self, face: &Features) -> Vec<f32> {
         let mut values = self.deviations(face);
-        values.iter_mut().zip(&self.standard_deviation).for_each(|(value, spread)| *value /= spread);
+        values
+            .iter_mut()
+            .zip(&self.standard_deviation)
+            .for_each(|(value, spread)| *value /= spread);
         values
     }
 

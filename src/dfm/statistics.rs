@@ -31,7 +31,8 @@ impl Statistics {
 
     fn update(&mut self, face: &Features, sign: i64) {
         self.count += sign;
-        self.sums.resize(if self.count == 0 { 0 } else { face.0.len() }, [0; 2]);
+        self.sums
+            .resize(if self.count == 0 { 0 } else { face.0.len() }, [0; 2]);
         for ([sum, squares], &value) in self.sums.iter_mut().zip(&face.0) {
             *sum += sign * i64::from(value);
             *squares += sign * i64::from(value).pow(2);
@@ -43,7 +44,10 @@ impl Statistics {
         let (count, one) = (self.count as f64, f64::from(ONE));
         self.sums.iter().map(move |&[sum, squares]| {
             let mean = sum as f64 / count / one;
-            (mean as f32, (squares as f64 / count / one.powi(2) - mean.powi(2)).max(0.0) as f32)
+            (
+                mean as f32,
+                (squares as f64 / count / one.powi(2) - mean.powi(2)).max(0.0) as f32,
+            )
         })
     }
 }

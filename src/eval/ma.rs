@@ -34,16 +34,19 @@ type Thresholds = Array2<f32>;
 impl Group {
     /// By probe and subject, the votes, negated so that less is more alike.
     fn votes(&self, grid: &Grid, thresholds: &Thresholds) -> Array2<f32> {
-        Array2::from_shape_fn((self.people.len(), thresholds.nrows()), |(probe, subject)| {
-            let distances = self.distances.slice(s![probe, subject, ..]);
-            -(grid.tally(
-                distances
-                    .iter()
-                    .zip(thresholds.row(subject))
-                    .map(|(distance, threshold)| distance < threshold)
-                    .collect(),
-            ) as f32)
-        })
+        Array2::from_shape_fn(
+            (self.people.len(), thresholds.nrows()),
+            |(probe, subject)| {
+                let distances = self.distances.slice(s![probe, subject, ..]);
+                -(grid.tally(
+                    distances
+                        .iter()
+                        .zip(thresholds.row(subject))
+                        .map(|(distance, threshold)| distance < threshold)
+                        .collect(),
+                ) as f32)
+            },
+        )
     }
 
     fn separation(&self, scores: &Array2<f32>) -> Separation {
@@ -58,18 +61,32 @@ impl Group {
     }
 
     fn best(&self, grid: &Grid, choices: impl Iterator<Item = Thresholds>) -> Thresholds {
-        let rated = choices.map(|thresholds| (self.separation(&self.votes(grid, &thresholds)).auc(), thresholds));
-        rated.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are choices").1
+        let rated = choices.map(|thresholds| {
+            (
+                self.separation(&self.votes(grid, &thresholds)).auc(),
+                thresholds,
+            )
+        });
+        rated
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .expect("there are choices")
+            .1
     }
 
     /// One specificity for all subjects and regions, the preset with the best AUC, and each one's threshold at it.
     fn method1(&self, grid: &Grid) -> Thresholds {
         let (_, subjects, regions) = self.distances.dim();
         let strangers = Array2::from_shape_fn((subjects, regions), |(subject, region)| {
-            let others = self.people.iter().enumerate().filter(|&(_, &person)| person != subject);
+            let others = self
+                .people
+                .iter()
+                .enumerate()
+                .filter(|&(_, &person)| person != subject);
             Vec::from_iter(others.map(|(probe, _)| self.distances[(probe, subject, region)]))
         });
-        let at = |specificity| strangers.map(|distances| threshold_at_specificity(distances.clone(), specificity));
+        let at = |specificity| {
+            strangers.map(|distances| threshold_at_specificity(distances.clone(), specificity))
+        };
         self.best(grid, [0.9, 0.8, 0.7, 0.6, 0.5].map(at).into_iter())
     }
 
@@ -78,21 +95,35 @@ impl Group {
         self.distances.map_axis(Axis(0), |distances| {
             let mut sorted = distances.to_vec();
             sorted.sort_unstable_by(f32::total_cmp);
-            (1..=CANDIDATES).map(|rank| sorted[(rank * sorted.len() / CANDIDATES).min(sorted.len() - 1)]).collect()
+            (1..=CANDIDATES)
+                .map(|rank| sorted[(rank * sorted.len() / CANDIDATES).min(sorted.len() - 1)])
+                .collect()
         })
     }
 
     /// Each subject's own candidates, all of the one rank with the best AUC.
     fn method2(&self, grid: &Grid, candidates: &Array2<Vec<f32>>) -> Thresholds {
-        self.best(grid, (0..CANDIDATES).map(|rank| candidates.map(|candidates| candidates[rank])))
+        self.best(
+            grid,
+            (0..CANDIDATES).map(|rank| candidates.map(|candidates| candidates[rank])),
+        )
     }
 
     /// For each subject and region, the candidate with which that one vote has the best AUC.
     fn method3(&self, candidates: &Array2<Vec<f32>>) -> Thresholds {
         Thresholds::from_shape_fn(candidates.dim(), |(subject, region)| {
-            let own = self.people.iter().filter(|&&person| person == subject).count() as f32;
-            let weight =
-                |person: usize| if person == subject { -1.0 / own } else { 1.0 / (self.people.len() as f32 - own) };
+            let own = self
+                .people
+                .iter()
+                .filter(|&&person| person == subject)
+                .count() as f32;
+            let weight = |person: usize| {
+                if person == subject {
+                    -1.0 / own
+                } else {
+                    1.0 / (self.people.len() as f32 - own)
+                }
+            };
             let distances: ArrayView1<f32> = self.distances.slice(s![.., subject, region]);
             let loss = |&threshold: &f32| {
                 distances
@@ -148,7 +179,8 @@ impl Experiment<'_> {
             // Gives Ma's sizes: of the 8, 5 and 2 photos that are left in ORL, 3, 2 and 1 are tested.
             let tested = ((photos.len() - gallery_size) * 3 + 4) / 8;
             for (place, &photo) in photos.iter().enumerate() {
-                let group = usize::from(place >= gallery_size) + usize::from(place >= photos.len() - tested);
+                let group = usize::from(place >= gallery_size)
+                    + usize::from(place >= photos.len() - tested);
                 groups[group].0.push(&self.crops[photo]);
                 groups[group].1.push(person);
             }
@@ -163,11 +195,17 @@ impl Experiment<'_> {
             };
             Group {
                 people: people.clone(),
-                distances: Array3::from_shape_fn((probes.len(), gallery.len() / gallery_size, by_photo.dim().2), least),
+                distances: Array3::from_shape_fn(
+                    (probes.len(), gallery.len() / gallery_size, by_photo.dim().2),
+                    least,
+                ),
             }
         };
         let methods = |(kind, _)| {
-            let whole = compared(&Subspaces::train(kind, &Grid::square(1), gallery, owners), test);
+            let whole = compared(
+                &Subspaces::train(kind, &Grid::square(1), gallery, owners),
+                test,
+            );
             let subspaces = Subspaces::train(kind, &self.grid, gallery, owners);
             let (training, test) = (compared(&subspaces, training), compared(&subspaces, test));
             let candidates = training.candidates();
@@ -176,20 +214,34 @@ impl Experiment<'_> {
                 training.method2(&self.grid, &candidates),
                 training.method3(&candidates),
             ];
-            let [first, second, third] = thresholds.map(|thresholds| test.votes(&self.grid, &thresholds));
-            [whole.distances.sum_axis(Axis(2)), first, second, third, test.distances.sum_axis(Axis(2))]
-                .map(|scores| test.measure(&scores))
+            let [first, second, third] =
+                thresholds.map(|thresholds| test.votes(&self.grid, &thresholds));
+            [
+                whole.distances.sum_axis(Axis(2)),
+                first,
+                second,
+                third,
+                test.distances.sum_axis(Axis(2)),
+            ]
+            .map(|scores| test.measure(&scores))
         };
         SUBSPACES.into_iter().flat_map(methods).collect()
     }
 
     /// `tick` is called after each split.
     pub fn run(&self, gallery_sizes: &[usize], tick: impl Fn() + Sync) -> Result<Report> {
-        let names: Vec<String> =
-            SUBSPACES.iter().flat_map(|(_, subspace)| METHODS.map(|method| format!("{subspace}-{method}"))).collect();
+        let names: Vec<String> = SUBSPACES
+            .iter()
+            .flat_map(|(_, subspace)| METHODS.map(|method| format!("{subspace}-{method}")))
+            .collect();
         let (mut tables, mut plots, mut by_gallery) = (Vec::new(), Vec::new(), Map::new());
         for &size in gallery_sizes {
-            let people: Vec<_> = self.people.0.iter().filter(|photos| photos.len() >= size + 2).collect();
+            let people: Vec<_> = self
+                .people
+                .0
+                .iter()
+                .filter(|photos| photos.len() >= size + 2)
+                .collect();
             ensure!(
                 size > 0 && people.len() >= 2,
                 "a gallery of {size} takes two people with at least {} photos each; choose another --gallery",
@@ -205,10 +257,21 @@ impl Experiment<'_> {
                 let mean = |of: &dyn Fn(&Measures) -> f64| {
                     splits.iter().map(|split| of(&split[method])).sum::<f64>() / splits.len() as f64
                 };
-                let (rank1, auc, sensitivity) =
-                    (mean(&|each| each.rank1), mean(&|each| each.auc), mean(&|each| each.sensitivity));
-                methods.insert(name.clone(), json!({"rank1": rank1, "auc": auc, "sensitivity": sensitivity}));
-                rows.push(vec![name.clone(), decimal(auc), decimal(sensitivity), percent(rank1)]);
+                let (rank1, auc, sensitivity) = (
+                    mean(&|each| each.rank1),
+                    mean(&|each| each.auc),
+                    mean(&|each| each.sensitivity),
+                );
+                methods.insert(
+                    name.clone(),
+                    json!({"rank1": rank1, "auc": auc, "sensitivity": sensitivity}),
+                );
+                rows.push(vec![
+                    name.clone(),
+                    decimal(auc),
+                    decimal(sensitivity),
+                    percent(rank1),
+                ]);
                 curves.push((
                     name.clone(),
                     splits[0][method]
@@ -219,8 +282,11 @@ impl Experiment<'_> {
                         .collect(),
                 ));
             }
-            let title =
-                format!("{size} gallery photos of each of {} people, the mean of {} splits", people.len(), self.splits);
+            let title = format!(
+                "{size} gallery photos of each of {} people, the mean of {} splits",
+                people.len(),
+                self.splits
+            );
             tables.push(Section::Table(Table::new(
                 title,
                 &["Method", "AUC", "Sensitivity at specificity 0.9", "Rank-1"],
@@ -236,6 +302,10 @@ impl Experiment<'_> {
         }
         let json = json!({"gallery": gallery_sizes[0], "methods": by_gallery[&gallery_sizes[0].to_string()], "by_gallery": by_gallery});
         tables.extend(plots);
-        Ok(Report { title: format!("Ma's regional voting on {} photos", self.crops.len()), sections: tables, json })
+        Ok(Report {
+            title: format!("Ma's regional voting on {} photos", self.crops.len()),
+            sections: tables,
+            json,
+        })
     }
 }

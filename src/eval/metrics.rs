@@ -36,7 +36,10 @@ impl FromIterator<bool> for Tally {
 
 impl std::iter::Sum for Tally {
     fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
-        tallies.fold(Self::default(), |sum, tally| Self { count: sum.count + tally.count, of: sum.of + tally.of })
+        tallies.fold(Self::default(), |sum, tally| Self {
+            count: sum.count + tally.count,
+            of: sum.of + tally.of,
+        })
     }
 }
 
@@ -47,13 +50,23 @@ pub fn rpi(rate: f64, baseline: f64) -> f64 {
 
 /// The place of the least distance; the first, in a tie.
 pub fn nearest(distances: impl IntoIterator<Item = f32>) -> usize {
-    distances.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(place, _)| place)
+    distances
+        .into_iter()
+        .enumerate()
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .map_or(0, |(place, _)| place)
 }
 
 /// With `enrolled` holding one photo per person: how many of the other photos are nearest to their own person's.
 pub fn rank1(people: &People, enrolled: &[usize], distance: impl Fn(usize, usize) -> f32) -> Tally {
-    let probes = people.photos().filter(|&(photo, person)| photo != enrolled[person]);
-    probes.map(|(probe, person)| nearest(enrolled.iter().map(|&photo| distance(probe, photo))) == person).collect()
+    let probes = people
+        .photos()
+        .filter(|&(photo, person)| photo != enrolled[person]);
+    probes
+        .map(|(probe, person)| {
+            nearest(enrolled.iter().map(|&photo| distance(probe, photo))) == person
+        })
+        .collect()
 }
 
 /// Distances between photos of the same person, and of different people. Both are sorted.
@@ -77,7 +90,11 @@ impl Separation {
             for (place, &photo) in own.iter().enumerate() {
                 same.extend(own[..place].iter().map(|&other| distance(photo, other)));
                 different.extend(
-                    photos[..earlier].iter().skip(photo % step).step_by(step).map(|&other| distance(photo, other)),
+                    photos[..earlier]
+                        .iter()
+                        .skip(photo % step)
+                        .step_by(step)
+                        .map(|&other| distance(photo, other)),
                 );
             }
             earlier += own.len();
@@ -88,14 +105,19 @@ impl Separation {
     /// The chance that a pair of one person is nearer than a pair of two, with ties as a half.
     pub fn auc(&self) -> f64 {
         let nearer = |&d: &f32| {
-            self.different.partition_point(|&other| other < d) + self.different.partition_point(|&other| other <= d)
+            self.different.partition_point(|&other| other < d)
+                + self.different.partition_point(|&other| other <= d)
         };
-        1.0 - self.same.iter().map(nearer).sum::<usize>() as f64 / (2 * self.same.len() * self.different.len()) as f64
+        1.0 - self.same.iter().map(nearer).sum::<usize>() as f64
+            / (2 * self.same.len() * self.different.len()) as f64
     }
 
     /// The least distance that would let in more than this share of different people.
     pub fn limit(&self, false_accept_rate: f64) -> f32 {
-        self.different.get((false_accept_rate * self.different.len() as f64) as usize).copied().unwrap_or(f32::INFINITY)
+        self.different
+            .get((false_accept_rate * self.different.len() as f64) as usize)
+            .copied()
+            .unwrap_or(f32::INFINITY)
     }
 
     pub fn true_accept_rate(&self, false_accept_rate: f64) -> f64 {
@@ -108,7 +130,11 @@ impl Separation {
         let (mut low, mut high) = (0.0f64, 1.0);
         for _ in 0..30 {
             let middle = low.midpoint(high);
-            (low, high) = if 1.0 - self.true_accept_rate(middle) > middle { (middle, high) } else { (low, middle) };
+            (low, high) = if 1.0 - self.true_accept_rate(middle) > middle {
+                (middle, high)
+            } else {
+                (low, middle)
+            };
         }
         if self.same.is_empty() { f64::NAN } else { low }
     }
@@ -122,10 +148,18 @@ mod tests {
 
     #[test]
     fn a_known_overlap() {
-        let separation =
-            Separation::new(Vec::from_iter((0..100).map(|d| d as f32)), Vec::from_iter((80..180).map(|d| d as f32)));
+        let separation = Separation::new(
+            Vec::from_iter((0..100).map(|d| d as f32)),
+            Vec::from_iter((80..180).map(|d| d as f32)),
+        );
         assert!((separation.eer() - 0.1).abs() < 1e-6);
-        assert_eq!((separation.true_accept_rate(0.0), separation.true_accept_rate(0.05)), (0.8, 0.85));
+        assert_eq!(
+            (
+                separation.true_accept_rate(0.0),
+                separation.true_accept_rate(0.05)
+            ),
+            (0.8, 0.85)
+        );
     }
 
     proptest! {

@@ -21,17 +21,29 @@ impl People {
     /// From each photo's subject; one subject's photos are adjacent.
     pub fn of<T: PartialEq>(subjects: &[T]) -> Self {
         let photos: Vec<usize> = (0..subjects.len()).collect();
-        Self(photos.chunk_by(|&a, &b| subjects[a] == subjects[b]).map(<[usize]>::to_vec).collect())
+        Self(
+            photos
+                .chunk_by(|&a, &b| subjects[a] == subjects[b])
+                .map(<[usize]>::to_vec)
+                .collect(),
+        )
     }
 
     /// Each photo, with its person.
     pub fn photos(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.0.iter().enumerate().flat_map(|(person, photos)| photos.iter().map(move |&photo| (photo, person)))
+        self.0
+            .iter()
+            .enumerate()
+            .flat_map(|(person, photos)| photos.iter().map(move |&photo| (photo, person)))
     }
 
     /// One photo of each person.
     pub fn draw(&self, rng: &mut ChaCha8Rng) -> Vec<usize> {
-        self.0.iter().filter_map(|photos| photos.choose(rng)).copied().collect()
+        self.0
+            .iter()
+            .filter_map(|photos| photos.choose(rng))
+            .copied()
+            .collect()
     }
 }
 

@@ -41,20 +41,33 @@ pub fn roc_points(separation: &Separation) -> Vec<(f64, f64)> {
 
 impl Plot {
     pub fn roc(title: String, series: Vec<Series>) -> Self {
-        Self { title, axes: ["false accept rate, as a power of ten", "true accept rate"], series }
+        Self {
+            title,
+            axes: ["false accept rate, as a power of ten", "true accept rate"],
+            series,
+        }
     }
 
     fn svg(&self) -> anyhow::Result<String> {
-        const COLOURS: [u32; 7] = [0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x444444];
-        let points =
-            || self.series.iter().flat_map(|(_, points)| points).filter(|(x, y)| x.is_finite() && y.is_finite());
+        const COLOURS: [u32; 7] = [
+            0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x444444,
+        ];
+        let points = || {
+            self.series
+                .iter()
+                .flat_map(|(_, points)| points)
+                .filter(|(x, y)| x.is_finite() && y.is_finite())
+        };
         let range = |values: Vec<f64>| {
             values.iter().copied().reduce(f64::min).unwrap_or(0.0)
                 ..values.into_iter().reduce(f64::max).unwrap_or(1.0) + 1e-6
         };
         let mut svg = String::new();
         let area = SVGBackend::with_string(&mut svg, (560, 340)).into_drawing_area();
-        let (xs, ys) = (range(points().map(|point| point.0).collect()), range(points().map(|point| point.1).collect()));
+        let (xs, ys) = (
+            range(points().map(|point| point.0).collect()),
+            range(points().map(|point| point.1).collect()),
+        );
         let mut chart = ChartBuilder::on(&area)
             .margin(12)
             .x_label_area_size(42)
@@ -76,7 +89,10 @@ impl Plot {
                 points.iter().copied().filter(|point| point.1.is_finite()),
                 RGBColor(red, green, blue).stroke_width(2),
             ))?;
-            legend += &format!(r#"<span style="color:#{colour:06x}">&#9632; {}</span> "#, escaped(name));
+            legend += &format!(
+                r#"<span style="color:#{colour:06x}">&#9632; {}</span> "#,
+                escaped(name)
+            );
         }
         drop(chart);
         drop(area);
@@ -96,10 +112,16 @@ impl Section {
                 let row = |row: &Vec<String>| {
                     format!(
                         "<tr>{}</tr>",
-                        String::from_iter(row.iter().map(|cell| format!("<td>{}</td>", escaped(cell))))
+                        String::from_iter(
+                            row.iter().map(|cell| format!("<td>{}</td>", escaped(cell)))
+                        )
                     )
                 };
-                (title, "wide", format!("<table>{}</table>", String::from_iter(rows.iter().map(row))))
+                (
+                    title,
+                    "wide",
+                    format!("<table>{}</table>", String::from_iter(rows.iter().map(row))),
+                )
             }
             Self::Pictures(title, pictures) => {
                 let figure = |(caption, image): &(String, DynamicImage)| {
@@ -111,18 +133,32 @@ impl Section {
                 (title, "wide", pictures.iter().map(figure).collect())
             }
         };
-        Ok(format!("<section class={class}><h2>{}</h2>{body}</section>\n", escaped(title)))
+        Ok(format!(
+            "<section class={class}><h2>{}</h2>{body}</section>\n",
+            escaped(title)
+        ))
     }
 }
 
 impl Report {
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.sections.iter().filter_map(|section| if let Section::Table(table) = section { Some(table) } else { None })
+        self.sections.iter().filter_map(|section| {
+            if let Section::Table(table) = section {
+                Some(table)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn html(&self) -> anyhow::Result<String> {
-        let (title, sections) =
-            (escaped(&self.title), self.sections.iter().map(Section::html).collect::<anyhow::Result<String>>()?);
+        let (title, sections) = (
+            escaped(&self.title),
+            self.sections
+                .iter()
+                .map(Section::html)
+                .collect::<anyhow::Result<String>>()?,
+        );
         let style = include_str!("report.css");
         Ok(format!(
             "<!doctype html>\n<html lang=en><meta charset=utf-8><title>{title}</title><style>{style}</style><h1>{title}</h1>\n{sections}</html>\n"

@@ -29,13 +29,28 @@ impl Kernel {
     /// Fastest first, and never empty.
     pub fn available() -> Vec<Self> {
         // Every 64-bit Arm processor has NEON, so there the plain build already uses it.
-        let name = if cfg!(target_arch = "aarch64") { "neon" } else { "portable" };
+        let name = if cfg!(target_arch = "aarch64") {
+            "neon"
+        } else {
+            "portable"
+        };
         let kernels = [
             #[cfg(target_arch = "x86_64")]
-            x86_kernel!("avx512", "avx512f", "avx512bw", "avx512vl", "avx512vpopcntdq", "popcnt", "bmi1"),
+            x86_kernel!(
+                "avx512",
+                "avx512f",
+                "avx512bw",
+                "avx512vl",
+                "avx512vpopcntdq",
+                "popcnt",
+                "bmi1"
+            ),
             #[cfg(target_arch = "x86_64")]
             x86_kernel!("avx2", "avx2", "popcnt", "bmi1"),
-            Some(Self { name, scan: Seeker::scan }),
+            Some(Self {
+                name,
+                scan: Seeker::scan,
+            }),
         ];
         kernels.into_iter().flatten().collect()
     }
@@ -56,6 +71,8 @@ pub(super) fn prefetch(_line: &Line) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and the pointer comes from a reference.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(_line).cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            std::ptr::from_ref(_line).cast(),
+        );
     }
 }

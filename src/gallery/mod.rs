@@ -40,8 +40,12 @@ impl Gallery {
     /// The segments that hold the subjects after `subject`. The first may hold some earlier ones too.
     pub fn after(&self, subject: i64) -> Self {
         let mut later = Self::default();
-        let holds_later = |segment: &&Arc<Segment>| segment.subjects.last().is_some_and(|&last| last > subject);
-        self.segments.iter().filter(holds_later).for_each(|segment| later.push(segment.clone()));
+        let holds_later =
+            |segment: &&Arc<Segment>| segment.subjects.last().is_some_and(|&last| last > subject);
+        self.segments
+            .iter()
+            .filter(holds_later)
+            .for_each(|segment| later.push(segment.clone()));
         later
     }
 
@@ -49,15 +53,24 @@ impl Gallery {
     pub fn with(&self, changed: &[i64], mut fresh: &[Entry]) -> Self {
         let mut packer = Packer::default();
         for (index, segment) in self.segments.iter().enumerate() {
-            let (first, last) = (segment.subjects[0], segment.subjects[segment.subjects.len() - 1]);
+            let (first, last) = (
+                segment.subjects[0],
+                segment.subjects[segment.subjects.len() - 1],
+            );
             let tops_up = index + 1 == self.segments.len() && segment.subjects.len() < CAPACITY;
-            let (own, later) = fresh.split_at(fresh.partition_point(|entry| tops_up || entry.subject <= last));
+            let (own, later) =
+                fresh.split_at(fresh.partition_point(|entry| tops_up || entry.subject <= last));
             fresh = later;
-            let loses = changed.get(changed.partition_point(|&subject| subject < first)).is_some_and(|&s| s <= last);
-            let absorbs = !packer.pending.is_empty() && packer.pending.len() + segment.subjects.len() <= CAPACITY;
+            let loses = changed
+                .get(changed.partition_point(|&subject| subject < first))
+                .is_some_and(|&s| s <= last);
+            let absorbs = !packer.pending.is_empty()
+                && packer.pending.len() + segment.subjects.len() <= CAPACITY;
             if loses || absorbs || !own.is_empty() {
-                let mut entries: Vec<Entry> =
-                    segment.entries().filter(|e| changed.binary_search(&e.subject).is_err()).collect();
+                let mut entries: Vec<Entry> = segment
+                    .entries()
+                    .filter(|e| changed.binary_search(&e.subject).is_err())
+                    .collect();
                 entries.extend(own);
                 entries.sort_by_key(|entry| entry.subject);
                 packer.extend(entries);

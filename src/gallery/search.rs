@@ -41,20 +41,33 @@ impl Gallery {
     pub fn nearest(&self, probes: &[Probe], search: Search) -> Vec<Vec<Candidate>> {
         let skips = search.sampled && self.faces > EXACT_UP_TO;
         let pass = |segments: &[Arc<Segment>]| {
-            let mut seekers: Vec<Seeker> = probes.iter().map(|probe| Seeker::new(probe, skips)).collect();
+            let mut seekers: Vec<Seeker> = probes
+                .iter()
+                .map(|probe| Seeker::new(probe, skips))
+                .collect();
             for step in 0..=segments.len() {
-                seekers.iter_mut().for_each(|seeker| search.kernel.scan(seeker, segments, step));
+                seekers
+                    .iter_mut()
+                    .for_each(|seeker| search.kernel.scan(seeker, segments, step));
             }
             seekers
         };
-        let mut shares = self.segments.chunks(self.segments.len().div_ceil(search.threads).max(1));
+        let mut shares = self
+            .segments
+            .chunks(self.segments.len().div_ceil(search.threads).max(1));
         let own = shares.next().unwrap_or_default();
         std::thread::scope(|scope| {
             let helpers: Vec<_> = shares.map(|share| scope.spawn(|| pass(share))).collect();
             let mut seekers = pass(own);
             for helper in helpers {
-                for (seeker, other) in seekers.iter_mut().zip(helper.join().expect("a scan does not panic")) {
-                    other.nearest.into_iter().for_each(|candidate| seeker.offer(candidate));
+                for (seeker, other) in seekers
+                    .iter_mut()
+                    .zip(helper.join().expect("a scan does not panic"))
+                {
+                    other
+                        .nearest
+                        .into_iter()
+                        .for_each(|candidate| seeker.offer(candidate));
                 }
             }
             seekers.into_iter().map(|seeker| seeker.nearest).collect()

@@ -43,7 +43,12 @@ pub struct Seeker {
 
 impl Seeker {
     pub fn new(probe: &Probe, skips: bool) -> Self {
-        let Probe { bits, limit, threshold, matches_only } = *probe;
+        let Probe {
+            bits,
+            limit,
+            threshold,
+            matches_only,
+        } = *probe;
         let farthest = if matches_only { threshold } else { BITS as u32 };
         let mut seeker = Self {
             parts: Parts::of(&bits),
@@ -74,18 +79,31 @@ impl Seeker {
         // Listed without a branch, which could not be predicted.
         let (mut open, mut count) = ([Open::default(); CAPACITY], 0);
         for (face, &differing) in heads[..segment.subjects.len()].iter().enumerate() {
-            open[count % CAPACITY] = Open { face: face as u16, differing: differing as u16 };
+            open[count % CAPACITY] = Open {
+                face: face as u16,
+                differing: differing as u16,
+            };
             count += usize::from(differing <= self.cutoffs[0]);
         }
         self.open.extend(&open[..count]);
-        self.open.iter().for_each(|open| prefetch(&segment.middles[usize::from(open.face)]));
+        self.open
+            .iter()
+            .for_each(|open| prefetch(&segment.middles[usize::from(open.face)]));
     }
 
     #[inline(always)]
     fn read_heads(&self, segment: &Segment, next: &Segment) -> [u32; CAPACITY] {
         let mut heads = [0; CAPACITY];
-        for (index, (block, distances)) in segment.heads.iter().zip(heads.as_chunks_mut::<LANES>().0).enumerate() {
-            let ahead = segment.heads.get(index + LEAD).or_else(|| next.heads.get(index + LEAD - segment.heads.len()));
+        for (index, (block, distances)) in segment
+            .heads
+            .iter()
+            .zip(heads.as_chunks_mut::<LANES>().0)
+            .enumerate()
+        {
+            let ahead = segment
+                .heads
+                .get(index + LEAD)
+                .or_else(|| next.heads.get(index + LEAD - segment.heads.len()));
             ahead.unwrap_or(block).iter().for_each(prefetch);
             let mut sums = [0u64; LANES];
             for (line, word) in block.iter().zip(self.parts.head) {
@@ -101,15 +119,24 @@ impl Seeker {
         let mut count = 0;
         for place in 0..self.open.len() {
             let mut open = self.open[place];
-            open.differing += differing(&segment.middles[usize::from(open.face)].0, &self.parts.middle) as u16;
+            open.differing += differing(
+                &segment.middles[usize::from(open.face)].0,
+                &self.parts.middle,
+            ) as u16;
             self.open[count] = open;
             count += usize::from(u32::from(open.differing) <= self.cutoffs[1]);
         }
         for place in 0..count {
-            let (face, so_far) = (usize::from(self.open[place].face), u32::from(self.open[place].differing));
+            let (face, so_far) = (
+                usize::from(self.open[place].face),
+                u32::from(self.open[place].differing),
+            );
             let differing = so_far + differing(&segment.tails[face], &self.parts.tail);
             if differing <= self.cutoffs[2] {
-                self.offer(Candidate { differing, subject: segment.subjects[face] });
+                self.offer(Candidate {
+                    differing,
+                    subject: segment.subjects[face],
+                });
             }
         }
         self.open.clear();
@@ -117,7 +144,11 @@ impl Seeker {
 
     #[cold]
     pub fn offer(&mut self, candidate: Candidate) {
-        match self.nearest.iter_mut().find(|known| known.subject == candidate.subject) {
+        match self
+            .nearest
+            .iter_mut()
+            .find(|known| known.subject == candidate.subject)
+        {
             Some(known) => *known = candidate.min(*known),
             None => self.nearest.push(candidate),
         }
@@ -127,21 +158,32 @@ impl Seeker {
     }
 
     fn tighten(&mut self) {
-        let at = |place: usize| self.nearest.get(place).map_or(self.farthest, |candidate| candidate.differing);
+        let at = |place: usize| {
+            self.nearest
+                .get(place)
+                .map_or(self.farthest, |candidate| candidate.differing)
+        };
         let last = at(self.limit - 1);
         let decisive = at(0).max(self.threshold).min(last);
         let cutoff = |words, sure| match self.skips {
             true => sample_bound(decisive, words, sure).max(sample_bound(last, words, LIKELY)),
             false => last,
         };
-        self.cutoffs = [cutoff(HEAD_WORDS, SURE[0]), cutoff(HEAD_WORDS + MIDDLE_WORDS, SURE[1]), last];
+        self.cutoffs = [
+            cutoff(HEAD_WORDS, SURE[0]),
+            cutoff(HEAD_WORDS + MIDDLE_WORDS, SURE[1]),
+            last,
+        ];
     }
 }
 
 /// How many of `differing` bits fall in a sample of `words`, `margin` standard deviations above the
 /// mean of the hypergeometric distribution.
 fn sample_bound(differing: u32, words: usize, margin: f32) -> u32 {
-    let (rate, share) = (differing as f32 / BITS as f32, (words * 64) as f32 / BITS as f32);
+    let (rate, share) = (
+        differing as f32 / BITS as f32,
+        (words * 64) as f32 / BITS as f32,
+    );
     let mean = differing as f32 * share;
     (mean + margin * (mean * (1.0 - rate) * (1.0 - share)).sqrt() + 0.5) as u32
 }

@@ -62,20 +62,40 @@ pub struct Segment {
 
 impl Segment {
     pub fn new(entries: &[Entry]) -> Self {
-        let head =
-            |block: &[Entry], word: usize| Line(from_fn(|lane| block.get(lane).map_or(0, |e| e.bits.0[word_at(word)])));
+        let head = |block: &[Entry], word: usize| {
+            Line(from_fn(|lane| {
+                block.get(lane).map_or(0, |e| e.bits.0[word_at(word)])
+            }))
+        };
         Self {
             subjects: entries.iter().map(|entry| entry.subject).collect(),
-            heads: entries.chunks(LANES).map(|block| from_fn(|word| head(block, word))).collect(),
-            middles: entries.iter().map(|entry| Line(Parts::of(&entry.bits).middle)).collect(),
-            tails: entries.iter().map(|entry| Parts::of(&entry.bits).tail).collect(),
+            heads: entries
+                .chunks(LANES)
+                .map(|block| from_fn(|word| head(block, word)))
+                .collect(),
+            middles: entries
+                .iter()
+                .map(|entry| Line(Parts::of(&entry.bits).middle))
+                .collect(),
+            tails: entries
+                .iter()
+                .map(|entry| Parts::of(&entry.bits).tail)
+                .collect(),
         }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
         self.subjects.iter().enumerate().map(|(face, &subject)| {
             let head = self.heads[face / LANES].map(|line| line.0[face % LANES]);
-            Entry { subject, bits: Parts { head, middle: self.middles[face].0, tail: self.tails[face] }.whole() }
+            Entry {
+                subject,
+                bits: Parts {
+                    head,
+                    middle: self.middles[face].0,
+                    tail: self.tails[face],
+                }
+                .whole(),
+            }
         })
     }
 }

@@ -8,18 +8,30 @@ use super::*;
 use crate::dfm::bstring::BITS;
 
 fn random_entries(rng: &mut ChaCha8Rng, subject: i64, count: usize) -> Vec<Entry> {
-    (0..count).map(|_| Entry { subject, bits: BString(rng.random()) }).collect()
+    (0..count)
+        .map(|_| Entry {
+            subject,
+            bits: BString(rng.random()),
+        })
+        .collect()
 }
 
 /// Counts bit by bit and sorts everything.
 fn naive(entries: &[Entry], probe: &Probe) -> Vec<Candidate> {
     let mut nearest = BTreeMap::new();
     for entry in entries {
-        let differing = (0..BITS).filter(|&bit| entry.bits.bit(bit) != probe.bits.bit(bit)).count() as u32;
-        nearest.entry(entry.subject).and_modify(|least: &mut u32| *least = differing.min(*least)).or_insert(differing);
+        let differing = (0..BITS)
+            .filter(|&bit| entry.bits.bit(bit) != probe.bits.bit(bit))
+            .count() as u32;
+        nearest
+            .entry(entry.subject)
+            .and_modify(|least: &mut u32| *least = differing.min(*least))
+            .or_insert(differing);
     }
-    let mut candidates: Vec<_> =
-        nearest.into_iter().map(|(subject, differing)| Candidate { differing, subject }).collect();
+    let mut candidates: Vec<_> = nearest
+        .into_iter()
+        .map(|(subject, differing)| Candidate { differing, subject })
+        .collect();
     candidates.sort();
     candidates.truncate(probe.limit);
     candidates
@@ -58,21 +70,40 @@ proptest! {
 #[test]
 fn single_enrollments_fill_segments() {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
-    let enroll = |gallery: Gallery, subject| gallery.with(&[subject], &random_entries(rng, subject, 1));
+    let enroll =
+        |gallery: Gallery, subject| gallery.with(&[subject], &random_entries(rng, subject, 1));
     assert_eq!((0..2500).fold(Gallery::default(), enroll).segments.len(), 3);
 }
 
 #[test]
 fn skipping_keeps_the_winner_even_at_the_threshold() {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
-    let entries: Vec<Entry> = (0..20_000).flat_map(|subject| random_entries(rng, subject, 1)).collect();
+    let entries: Vec<Entry> = (0..20_000)
+        .flat_map(|subject| random_entries(rng, subject, 1))
+        .collect();
     let near = |entry: &Entry| {
         let flip = rng.random_range(0.38..0.5);
-        let bits: Vec<bool> = (0..BITS).map(|bit| entry.bits.bit(bit) ^ rng.random_bool(flip)).collect();
-        Probe { bits: BString::from_bits(&bits), limit: 1, threshold: 800, matches_only: false }
+        let bits: Vec<bool> = (0..BITS)
+            .map(|bit| entry.bits.bit(bit) ^ rng.random_bool(flip))
+            .collect();
+        Probe {
+            bits: BString::from_bits(&bits),
+            limit: 1,
+            threshold: 800,
+            matches_only: false,
+        }
     };
     let probes: Vec<Probe> = entries.iter().step_by(20).map(near).collect();
     let gallery = Gallery::from_iter(entries);
-    let search = |sampled| gallery.nearest(&probes, Search { kernel: Kernel::fastest(), threads: 1, sampled });
+    let search = |sampled| {
+        gallery.nearest(
+            &probes,
+            Search {
+                kernel: Kernel::fastest(),
+                threads: 1,
+                sampled,
+            },
+        )
+    };
     assert_eq!(search(true), search(false));
 }

@@ -17,10 +17,15 @@ impl FromRequestParts<App> for Caller {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let header = parts
+            .headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
         let (_, secret) = header
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(|| Code::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`"))?;
+            .ok_or_else(|| {
+                Code::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`")
+            })?;
         Ok(Self(app.service.authenticate(secret.trim()).await?))
     }
 }
@@ -41,7 +46,10 @@ impl<const ROLE: u8> FromRequestParts<App> for Within<ROLE> {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let Caller(grant) = Caller::from_request_parts(parts, app).await?;
         let collection = name_in_path(parts, "collection").await?;
-        grant.allows([Role::Match, Role::Write, Role::Admin][usize::from(ROLE)], Some(&collection))?;
+        grant.allows(
+            [Role::Match, Role::Write, Role::Admin][usize::from(ROLE)],
+            Some(&collection),
+        )?;
         Ok(Self { collection, grant })
     }
 }
@@ -53,7 +61,11 @@ impl FromRequestParts<App> for MayManageKeys {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        Caller::from_request_parts(parts, app).await?.0.allows(Role::Admin, None).map(|()| Self)
+        Caller::from_request_parts(parts, app)
+            .await?
+            .0
+            .allows(Role::Admin, None)
+            .map(|()| Self)
     }
 }
 
@@ -76,7 +88,9 @@ impl FromRequestParts<App> for Id {
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
         let id = in_path(parts, "id").await?;
-        id.parse().map(Self).map_err(|_| Code::NotFound.because("nothing has this id; ids are UUIDs"))
+        id.parse()
+            .map(Self)
+            .map_err(|_| Code::NotFound.because("nothing has this id; ids are UUIDs"))
     }
 }
 
@@ -89,7 +103,11 @@ pub async fn in_path(parts: &mut Parts, field: &str) -> Result<String> {
     let params = RawPathParams::from_request_parts(parts, &())
         .await
         .map_err(|error| Code::BadName.because(error.body_text()))?;
-    Ok(params.iter().find(|&(key, _)| key == field).map(|(_, value)| value.to_owned()).unwrap_or_default())
+    Ok(params
+        .iter()
+        .find(|&(key, _)| key == field)
+        .map(|(_, value)| value.to_owned())
+        .unwrap_or_default())
 }
 
 /// The query string.
@@ -108,5 +126,9 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
 /// A `limit` from the query string.
 pub fn limit(asked: Option<usize>, default: usize, most: usize) -> Result<usize> {
     let limit = Some(asked.unwrap_or(default)).filter(|limit| (1..=most).contains(limit));
-    limit.ok_or_else(|| Code::BadRequest.because(format!("it must be from 1 to {most}")).in_field("limit"))
+    limit.ok_or_else(|| {
+        Code::BadRequest
+            .because(format!("it must be from 1 to {most}"))
+            .in_field("limit")
+    })
 }

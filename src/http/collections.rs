@@ -25,7 +25,12 @@ use crate::store::{Collection, Index, Role};
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_collections))
-        .routes(routes!(put_collection, get_collection, patch_collection, delete_collection))
+        .routes(routes!(
+            put_collection,
+            get_collection,
+            patch_collection,
+            delete_collection
+        ))
         .routes(routes!(renorm))
         .routes(routes!(mean_face))
 }
@@ -66,7 +71,14 @@ struct EncodingJson {
 
 impl From<CollectionSettings> for SettingsChange {
     fn from(
-        CollectionSettings { engine, encoding, false_accept_rate, keep_features, keep_crops, index }: CollectionSettings,
+        CollectionSettings {
+            engine,
+            encoding,
+            false_accept_rate,
+            keep_features,
+            keep_crops,
+            index,
+        }: CollectionSettings,
     ) -> Self {
         let encoding = encoding.map(|json| {
             let half = Encoding::new(
@@ -74,9 +86,19 @@ impl From<CollectionSettings> for SettingsChange {
                 json.competition.unwrap_or(Competition::ByModelGraph),
                 json.landmarks.unwrap_or(48),
             );
-            Encoding { active_bits: json.active_bits.unwrap_or(half.active_bits), ..half }
+            Encoding {
+                active_bits: json.active_bits.unwrap_or(half.active_bits),
+                ..half
+            }
         });
-        Self { engine, encoding, false_accept_rate, keep_features, keep_crops, index }
+        Self {
+            engine,
+            encoding,
+            false_accept_rate,
+            keep_features,
+            keep_crops,
+            index,
+        }
     }
 }
 
@@ -138,26 +160,51 @@ pub fn uncalibrated() -> String {
 
 impl From<Collection> for CollectionJson {
     fn from(collection: Collection) -> Self {
-        let (basis, explanation) = match collection.calibration.map(|calibration| calibration.basis) {
+        let (basis, explanation) = match collection.calibration.map(|calibration| calibration.basis)
+        {
             None => ("none", uncalibrated()),
-            Some(Basis::Shipped) => {
-                ("shipped", "the strictest conditions that the model knows: strangers before one camera".into())
-            }
-            Some(Basis::Blended) => {
-                ("blended", "between the model's strict start and the distances between these subjects".into())
-            }
-            Some(Basis::Collection) => ("collection", "the distances between this collection's subjects".into()),
+            Some(Basis::Shipped) => (
+                "shipped",
+                "the strictest conditions that the model knows: strangers before one camera".into(),
+            ),
+            Some(Basis::Blended) => (
+                "blended",
+                "between the model's strict start and the distances between these subjects".into(),
+            ),
+            Some(Basis::Collection) => (
+                "collection",
+                "the distances between this collection's subjects".into(),
+            ),
         };
         let thresholds = Thresholds {
             verify: collection.threshold(1).map(fraction),
-            identify: collection.threshold(collection.contents.faces).map(fraction),
+            identify: collection
+                .threshold(collection.contents.faces)
+                .map(fraction),
             basis,
             explanation,
-            subjects_compared: collection.calibration.map_or(0, |calibration| calibration.subjects),
-            stranger_median: collection.calibration.map(|calibration| calibration.strangers.median),
+            subjects_compared: collection
+                .calibration
+                .map_or(0, |calibration| calibration.subjects),
+            stranger_median: collection
+                .calibration
+                .map(|calibration| calibration.strangers.median),
         };
-        let Collection { name, settings, model, contents, norm, renorm, .. } = collection;
-        let Encoding { values, competition, active_bits, landmarks } = settings.encoding;
+        let Collection {
+            name,
+            settings,
+            model,
+            contents,
+            norm,
+            renorm,
+            ..
+        } = collection;
+        let Encoding {
+            values,
+            competition,
+            active_bits,
+            landmarks,
+        } = settings.encoding;
         Self {
             name,
             engine: settings.engine,
@@ -175,7 +222,10 @@ impl From<Collection> for CollectionJson {
             subjects: contents.subjects,
             faces: contents.faces,
             norm: norm.number,
-            renorm: renorm.map(|renorm| RenormProgress { norm: renorm.norm.number, faces_done: renorm.done }),
+            renorm: renorm.map(|renorm| RenormProgress {
+                norm: renorm.norm.number,
+                faces_done: renorm.done,
+            }),
             thresholds,
         }
     }
@@ -188,11 +238,19 @@ struct CollectionList {
 
 /// List the collections that the key may read
 #[utoipa::path(get, path = "/v1/collections", responses((status = 200, description = "The collections", body = CollectionList)))]
-async fn list_collections(State(service): State<Service>, Caller(grant): Caller) -> Result<Json<CollectionList>> {
+async fn list_collections(
+    State(service): State<Service>,
+    Caller(grant): Caller,
+) -> Result<Json<CollectionList>> {
     grant.allows(Role::Write, grant.collection.as_deref())?;
-    let readable =
-        service.collections().await?.into_iter().filter(|each| grant.allows(Role::Write, Some(&each.name)).is_ok());
-    Ok(Json(CollectionList { collections: readable.map(Into::into).collect() }))
+    let readable = service
+        .collections()
+        .await?
+        .into_iter()
+        .filter(|each| grant.allows(Role::Write, Some(&each.name)).is_ok());
+    Ok(Json(CollectionList {
+        collections: readable.map(Into::into).collect(),
+    }))
 }
 
 /// Make a collection, or change it if it exists
@@ -205,13 +263,25 @@ async fn put_collection(
     caller: MayAdminister,
     JsonBody(settings): JsonBody<CollectionSettings>,
 ) -> Result<(StatusCode, Json<CollectionJson>)> {
-    let (collection, is_new) = service.set_collection(caller.collection, settings.into(), true).await?;
-    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(collection.into())))
+    let (collection, is_new) = service
+        .set_collection(caller.collection, settings.into(), true)
+        .await?;
+    Ok((
+        if is_new {
+            StatusCode::CREATED
+        } else {
+            StatusCode::OK
+        },
+        Json(collection.into()),
+    ))
 }
 
 /// Read a collection's settings, counts and thresholds
 #[utoipa::path(get, path = "/v1/collections/{collection}", responses((status = 200, description = "The collection", body = CollectionJson)))]
-async fn get_collection(State(service): State<Service>, caller: MayWrite) -> Result<Json<CollectionJson>> {
+async fn get_collection(
+    State(service): State<Service>,
+    caller: MayWrite,
+) -> Result<Json<CollectionJson>> {
     Ok(Json(service.collection(&caller.collection).await?.into()))
 }
 
@@ -225,13 +295,25 @@ async fn patch_collection(
     caller: MayAdminister,
     JsonBody(settings): JsonBody<CollectionSettings>,
 ) -> Result<Json<CollectionJson>> {
-    Ok(Json(service.set_collection(caller.collection, settings.into(), false).await?.0.into()))
+    Ok(Json(
+        service
+            .set_collection(caller.collection, settings.into(), false)
+            .await?
+            .0
+            .into(),
+    ))
 }
 
 /// Delete a collection, all its subjects, and the keys tied to it
 #[utoipa::path(delete, path = "/v1/collections/{collection}", responses((status = 204, description = "It is gone")))]
-async fn delete_collection(State(service): State<Service>, caller: MayAdminister) -> Result<StatusCode> {
-    service.delete_collection(caller.collection).await.map(|()| StatusCode::NO_CONTENT)
+async fn delete_collection(
+    State(service): State<Service>,
+    caller: MayAdminister,
+) -> Result<StatusCode> {
+    service
+        .delete_collection(caller.collection)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Freeze a new norm and re-encode every face
@@ -240,8 +322,14 @@ async fn delete_collection(State(service): State<Service>, caller: MayAdminister
 /// `renorm` shows the progress. Templates that callers hold go stale.
 #[utoipa::path(post, path = "/v1/collections/{collection}/renorm",
     responses((status = 202, description = "It is done, or under way", body = CollectionJson)))]
-async fn renorm(State(service): State<Service>, caller: MayAdminister) -> Result<(StatusCode, Json<CollectionJson>)> {
-    Ok((StatusCode::ACCEPTED, Json(service.renorm(&caller.collection).await?.into())))
+async fn renorm(
+    State(service): State<Service>,
+    caller: MayAdminister,
+) -> Result<(StatusCode, Json<CollectionJson>)> {
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(service.renorm(&caller.collection).await?.into()),
+    ))
 }
 
 /// Draw the norm's mean face
@@ -250,5 +338,8 @@ async fn renorm(State(service): State<Service>, caller: MayAdminister) -> Result
 #[utoipa::path(get, path = "/v1/collections/{collection}/norm/image",
     responses((status = 200, description = "128x128 grey", body = ImageFile, content_type = "image/png")))]
 async fn mean_face(State(service): State<Service>, caller: MayWrite) -> Result<impl IntoResponse> {
-    Ok(([(CONTENT_TYPE, "image/png")], service.mean_face(&caller.collection).await?))
+    Ok((
+        [(CONTENT_TYPE, "image/png")],
+        service.mean_face(&caller.collection).await?,
+    ))
 }

@@ -34,21 +34,37 @@ async fn export(State(service): State<Service>, caller: MayWrite) -> Result<impl
     let (sender, mut chunks) = mpsc::channel(2);
     let mut writer = tokio::spawn(write_lines(export, sender));
     // A failure breaks the connection, so that half an export cannot pass for a whole one.
-    let body = stream::poll_fn(move |context| match std::task::ready!(chunks.poll_recv(context)) {
-        Some(chunk) => Some(Ok(chunk)).into(),
-        None => pin!(&mut writer)
-            .poll(context)
-            .map(|end| end.unwrap_or_else(|panic| Err(panic.into())).err().map(Err::<_, io::Error>)),
-    });
-    Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(body)))
+    let body = stream::poll_fn(
+        move |context| match std::task::ready!(chunks.poll_recv(context)) {
+            Some(chunk) => Some(Ok(chunk)).into(),
+            None => pin!(&mut writer).poll(context).map(|end| {
+                end.unwrap_or_else(|panic| Err(panic.into()))
+                    .err()
+                    .map(Err::<_, io::Error>)
+            }),
+        },
+    );
+    Ok((
+        [(CONTENT_TYPE, "application/x-ndjson")],
+        Body::from_stream(body),
+    ))
 }
 
 async fn write_lines(
-    Export { header, ending, mut snapshot, permit: _permit }: Export,
+    Export {
+        header,
+        ending,
+        mut snapshot,
+        permit: _permit,
+    }: Export,
     sender: mpsc::Sender<Vec<u8>>,
 ) -> io::Result<()> {
-    let send =
-        async |chunk| sender.send_timeout(chunk, 3 * STALL).await.map_err(|_| io::Error::from(io::ErrorKind::TimedOut));
+    let send = async |chunk| {
+        sender
+            .send_timeout(chunk, 3 * STALL)
+            .await
+            .map_err(|_| io::Error::from(io::ErrorKind::TimedOut))
+    };
     let (collection, mut chunk) = (snapshot.collection.clone(), Vec::new());
     Line::header(&header).write(&mut chunk);
     let mut rows = pin!(snapshot.export());

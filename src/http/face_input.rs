@@ -71,24 +71,40 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     const LENIENT: GeneralPurposeConfig =
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
     const STANDARD: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT);
-    let text =
-        text.trim_start().strip_prefix("data:").and_then(|url| url.split_once(',')).map_or(text, |(_, data)| data);
+    let text = text
+        .trim_start()
+        .strip_prefix("data:")
+        .and_then(|url| url.split_once(','))
+        .map_or(text, |(_, data)| data);
     let standard = |byte| match byte {
         b'-' => b'+',
         b'_' => b'/',
         other => other,
     };
-    let tidied = || Vec::from_iter(text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(standard));
-    STANDARD.decode(text).or_else(|_| STANDARD.decode(tidied())).ok()
+    let tidied = || {
+        Vec::from_iter(
+            text.bytes()
+                .filter(|byte| !byte.is_ascii_whitespace())
+                .map(standard),
+        )
+    };
+    STANDARD
+        .decode(text)
+        .or_else(|_| STANDARD.decode(tidied()))
+        .ok()
 }
 
 /// For fields where `null` means something else than leaving them out.
-pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Box<RawValue>>, D::Error> {
+pub fn present<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Option<Box<RawValue>>, D::Error> {
     Deserialize::deserialize(deserializer).map(Some)
 }
 
 /// For arrays, which take many times their text's memory once they are parsed.
-pub fn bounded<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> std::result::Result<T, D::Error> {
+pub fn bounded<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    deserializer: D,
+) -> std::result::Result<T, D::Error> {
     let json = <&RawValue>::deserialize(deserializer)?.get();
     if json.len() > MAX_ARRAY {
         return Err(D::Error::custom("it is longer than 1 MiB"));
@@ -97,26 +113,59 @@ pub fn bounded<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) 
 }
 
 pub fn metadata(json: Option<&RawValue>) -> Result<Option<Metadata>> {
-    json.map(|json| Metadata::parse(json.get().as_bytes())).transpose()
+    json.map(|json| Metadata::parse(json.get().as_bytes()))
+        .transpose()
 }
 
 impl FaceJson {
     /// A graph or features outlast any norm, so they are preferred to a template that comes with them.
     pub fn input(self) -> Result<Option<Input>> {
-        let not_base64 =
-            || Code::BadImage.because("it must be base64 or a data URL; the service fetches no URL").in_field("image");
+        let not_base64 = || {
+            Code::BadImage
+                .because("it must be base64 or a data URL; the service fetches no URL")
+                .in_field("image")
+        };
         Ok(Some(match self {
-            Self { image: Some(image), graph: None, features: None, template: None, .. } => {
-                Input::Image(decode_base64(&image).ok_or_else(not_base64)?)
-            }
-            Self { image: Some(_), .. } | Self { graph: Some(_), features: Some(_), .. } => return Err(one_of()),
-            Self { graph: Some(jets), .. } => Input::Graph(jets),
-            Self { features: Some(values), .. } => Input::Features(values),
-            Self { template: Some(template), .. } => Input::Template(template.try_into()?),
-            Self { faces: Some(faces), .. } => match &faces[..] {
+            Self {
+                image: Some(image),
+                graph: None,
+                features: None,
+                template: None,
+                ..
+            } => Input::Image(decode_base64(&image).ok_or_else(not_base64)?),
+            Self { image: Some(_), .. }
+            | Self {
+                graph: Some(_),
+                features: Some(_),
+                ..
+            } => return Err(one_of()),
+            Self {
+                graph: Some(jets), ..
+            } => Input::Graph(jets),
+            Self {
+                features: Some(values),
+                ..
+            } => Input::Features(values),
+            Self {
+                template: Some(template),
+                ..
+            } => Input::Template(template.try_into()?),
+            Self {
+                faces: Some(faces), ..
+            } => match &faces[..] {
                 [] => return Err(Fault::no_face()),
-                [face] => return Self { faces: None, ..parse_json(face.get().as_bytes())? }.input(),
-                _ => return Err(Code::SeveralFaces.because("send one of them").in_field("faces")),
+                [face] => {
+                    return Self {
+                        faces: None,
+                        ..parse_json(face.get().as_bytes())?
+                    }
+                    .input();
+                }
+                _ => {
+                    return Err(Code::SeveralFaces
+                        .because("send one of them")
+                        .in_field("faces"));
+                }
             },
             _ => return Ok(None),
         }))
@@ -131,7 +180,10 @@ fn one_of() -> Fault {
 fn parse_face(bytes: Vec<u8>) -> Result<(Input, Option<Metadata>)> {
     let mut face: FaceJson = match text(&bytes) {
         [b'{', ..] => parse_json(&bytes).map_err(by_field)?,
-        [b'"', ..] => FaceJson { image: Some(parse_json(&bytes)?), ..FaceJson::default() },
+        [b'"', ..] => FaceJson {
+            image: Some(parse_json(&bytes)?),
+            ..FaceJson::default()
+        },
         _ => return Ok((Input::Image(bytes), None)),
     };
     let metadata = metadata(face.metadata.take().as_deref())?;
@@ -140,23 +192,44 @@ fn parse_face(bytes: Vec<u8>) -> Result<(Input, Option<Metadata>)> {
 
 /// Gives a syntax error inside a graph, such as NaN, the same code as any other flaw in it.
 fn by_field(fault: Fault) -> Fault {
-    let field = fault.facts.get("field").and_then(|field| field.as_str()).unwrap_or_default();
-    let codes = [("graph", Code::BadGraph), ("features", Code::BadFeatures), ("template", Code::BadTemplate)];
+    let field = fault
+        .facts
+        .get("field")
+        .and_then(|field| field.as_str())
+        .unwrap_or_default();
+    let codes = [
+        ("graph", Code::BadGraph),
+        ("features", Code::BadFeatures),
+        ("template", Code::BadTemplate),
+    ];
     Fault {
-        code: codes.iter().find(|(name, _)| field.starts_with(name)).map_or(fault.code, |&(_, code)| code),
+        code: codes
+            .iter()
+            .find(|(name, _)| field.starts_with(name))
+            .map_or(fault.code, |&(_, code)| code),
         ..fault
     }
 }
 
 impl App {
-    pub async fn parse<T: Send + 'static>(&self, bytes: Vec<u8>, parser: fn(Vec<u8>) -> Result<T>) -> Result<T> {
+    pub async fn parse<T: Send + 'static>(
+        &self,
+        bytes: Vec<u8>,
+        parser: fn(Vec<u8>) -> Result<T>,
+    ) -> Result<T> {
         let is_heavy = bytes.len() > PARSED_INLINE && matches!(text(&bytes), [b'{' | b'"', ..]);
-        if is_heavy { self.service.compute(move || parser(bytes)).await } else { parser(bytes) }
+        if is_heavy {
+            self.service.compute(move || parser(bytes)).await
+        } else {
+            parser(bytes)
+        }
     }
 }
 
 fn missing_part(name: &str) -> Fault {
-    Code::BadRequest.because("the multipart body has no part of this name").in_field(name)
+    Code::BadRequest
+        .because("the multipart body has no part of this name")
+        .in_field(name)
 }
 
 pub struct OneFace(pub Input, pub Option<Metadata>, pub Reservation);
@@ -176,7 +249,11 @@ impl FromRequest<App> for OneFace {
             .filter(|json| !json.is_empty())
             .map(|json| Metadata::parse(text(json)))
             .transpose()?;
-        Ok(Self(Input::Image(parts.remove("image").ok_or_else(|| missing_part("image"))?), metadata, reservation))
+        Ok(Self(
+            Input::Image(parts.remove("image").ok_or_else(|| missing_part("image"))?),
+            metadata,
+            reservation,
+        ))
     }
 }
 
@@ -195,8 +272,14 @@ impl FromRequest<App> for TwoFaces {
             let PairJson { a, b } = app.parse(upload.bytes, |bytes| parse_json(&bytes)).await?;
             [a, b].map(|json| json.get().into())
         };
-        let (a, _) = app.parse(a, parse_face).await.map_err(|fault| fault.in_field("a"))?;
-        let (b, _) = app.parse(b, parse_face).await.map_err(|fault| fault.in_field("b"))?;
+        let (a, _) = app
+            .parse(a, parse_face)
+            .await
+            .map_err(|fault| fault.in_field("a"))?;
+        let (b, _) = app
+            .parse(b, parse_face)
+            .await
+            .map_err(|fault| fault.in_field("b"))?;
         Ok(Self(a, b, reservation))
     }
 }

@@ -18,7 +18,9 @@ use crate::service::{EnrollOptions, Enrollment, Result, Service, Template};
 use crate::store::Face;
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(enroll, list_faces)).routes(routes!(get_face, delete_face))
+    OpenApiRouter::new()
+        .routes(routes!(enroll, list_faces))
+        .routes(routes!(get_face, delete_face))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -62,9 +64,21 @@ async fn enroll(
     Query(query): Query<EnrollQuery>,
     OneFace(input, metadata, _memory): OneFace,
 ) -> Result<(StatusCode, Json<EnrolledFace>)> {
-    let options = EnrollOptions { main_face: query.face.is_some(), unique: query.unique.unwrap_or(false) };
-    let face =
-        service.enroll(&caller.collection, Enrollment { subject: subject.clone(), metadata, input }, options).await?;
+    let options = EnrollOptions {
+        main_face: query.face.is_some(),
+        unique: query.unique.unwrap_or(false),
+    };
+    let face = service
+        .enroll(
+            &caller.collection,
+            Enrollment {
+                subject: subject.clone(),
+                metadata,
+                input,
+            },
+            options,
+        )
+        .await?;
     let reply = EnrolledFace {
         face_id: face.face_id,
         subject: subject.to_string(),
@@ -84,7 +98,12 @@ struct StoredFace {
 
 impl From<(Face, Template)> for StoredFace {
     fn from((face, template): (Face, Template)) -> Self {
-        Self { face_id: face.id, subject: face.subject, r#box: face.bounds.map(Into::into), template: template.into() }
+        Self {
+            face_id: face.id,
+            subject: face.subject,
+            r#box: face.bounds.map(Into::into),
+            template: template.into(),
+        }
     }
 }
 
@@ -115,9 +134,19 @@ async fn list_faces(
     Query(query): Query<FaceQuery>,
 ) -> Result<Json<FacePage>> {
     let limit = limit(query.limit, 100, 1000)?;
-    let mut faces = service.faces(&caller.collection, &subject, query.cursor.unwrap_or_default(), limit + 1).await?;
+    let mut faces = service
+        .faces(
+            &caller.collection,
+            &subject,
+            query.cursor.unwrap_or_default(),
+            limit + 1,
+        )
+        .await?;
     let next_cursor = last_of_page(&mut faces, limit).map(|(last, _)| last.id);
-    Ok(Json(FacePage { faces: faces.into_iter().map(Into::into).collect(), next_cursor }))
+    Ok(Json(FacePage {
+        faces: faces.into_iter().map(Into::into).collect(),
+        next_cursor,
+    }))
 }
 
 /// Read a face
@@ -129,7 +158,12 @@ async fn get_face(
     SubjectName(subject): SubjectName,
     Id(id): Id,
 ) -> Result<Json<StoredFace>> {
-    Ok(Json(service.face(&caller.collection, Some(&subject), id).await?.into()))
+    Ok(Json(
+        service
+            .face(&caller.collection, Some(&subject), id)
+            .await?
+            .into(),
+    ))
 }
 
 /// Delete a face
@@ -142,5 +176,8 @@ async fn delete_face(
     SubjectName(subject): SubjectName,
     Id(id): Id,
 ) -> Result<StatusCode> {
-    service.delete_face(caller.collection, subject, id).await.map(|()| StatusCode::NO_CONTENT)
+    service
+        .delete_face(caller.collection, subject, id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

@@ -15,14 +15,21 @@ use super::App;
 use crate::service::{Result, Service};
 
 pub static METRICS: LazyLock<PrometheusHandle> = LazyLock::new(|| {
-    let seconds = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
-    let recorder = PrometheusBuilder::new().set_buckets(&seconds).and_then(PrometheusBuilder::install_recorder);
+    let seconds = [
+        0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0,
+    ];
+    let recorder = PrometheusBuilder::new()
+        .set_buckets(&seconds)
+        .and_then(PrometheusBuilder::install_recorder);
     recorder.expect("there are buckets, and no other recorder")
 });
 
 pub fn routes() -> OpenApiRouter<App> {
     LazyLock::force(&METRICS);
-    OpenApiRouter::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))
+    OpenApiRouter::new()
+        .routes(routes!(healthz))
+        .routes(routes!(readyz))
+        .routes(routes!(metrics))
 }
 
 /// Is the process alive?
@@ -45,13 +52,21 @@ async fn metrics() -> String {
 
 /// Traces and counts each request by its route, never by its URL, which holds people's names.
 pub async fn observe(route: Option<MatchedPath>, request: Request, next: Next) -> Response {
-    let (route, started) =
-        (route.map_or_else(|| "unknown".to_owned(), |route| route.as_str().to_owned()), Instant::now());
-    let id = request.headers().get("x-request-id").and_then(|id| id.to_str().ok());
+    let (route, started) = (
+        route.map_or_else(|| "unknown".to_owned(), |route| route.as_str().to_owned()),
+        Instant::now(),
+    );
+    let id = request
+        .headers()
+        .get("x-request-id")
+        .and_then(|id| id.to_str().ok());
     let span = tracing::info_span!("request", id, method = %request.method(), route);
     let response = next.run(request).instrument(span.clone()).await;
     tracing::debug!(parent: &span, status = response.status().as_u16(), elapsed = ?started.elapsed(), "answered");
-    let labels = [("route", route), ("status", response.status().as_str().to_owned())];
+    let labels = [
+        ("route", route),
+        ("status", response.status().as_str().to_owned()),
+    ];
     metrics::histogram!("likeness_request_seconds", &labels).record(started.elapsed());
     response
 }

@@ -44,19 +44,46 @@ struct ImportSummary {
 /// same lines again adds nothing. An export's header makes or reconfigures an empty collection, which takes an admin key.
 #[utoipa::path(post, path = "/v1/collections/{collection}/import", request_body(description = "JSON Lines, with any Content-Type", content = String, content_type = "text/plain"),
     responses((status = 200, description = "Every line is stored", body = ImportSummary)))]
-async fn import(State(app): State<App>, caller: MayWrite, body: Body) -> Result<Json<ImportSummary>> {
+async fn import(
+    State(app): State<App>,
+    caller: MayWrite,
+    body: Body,
+) -> Result<Json<ImportSummary>> {
     let (_memory, service) = (app.reserve(MEMORY)?, app.service);
-    let mut reader = Reader { chunks: body.into_data_stream(), rest: Vec::new() };
-    let mut import = Import { service, caller, summary: ImportSummary::default(), awaits_ending: false, ending: None };
-    let Err(fault) = import.run(&mut reader).await else { return Ok(Json(import.summary)) };
-    let ImportSummary { lines, imported, .. } = import.summary;
+    let mut reader = Reader {
+        chunks: body.into_data_stream(),
+        rest: Vec::new(),
+    };
+    let mut import = Import {
+        service,
+        caller,
+        summary: ImportSummary::default(),
+        awaits_ending: false,
+        ending: None,
+    };
+    let Err(fault) = import.run(&mut reader).await else {
+        return Ok(Json(import.summary));
+    };
+    let ImportSummary {
+        lines, imported, ..
+    } = import.summary;
     let detail = format!(
         "line {}: {}. The {lines} lines before it are stored, with {imported} new faces; it and those after it are not",
         lines + 1,
         fault.detail
     );
-    let code = if status(fault.code) == status(Code::BadRequest) { Code::BadLine } else { fault.code };
-    Err(Fault { code, detail, ..fault }.with("line", lines + 1).with("imported", imported))
+    let code = if status(fault.code) == status(Code::BadRequest) {
+        Code::BadLine
+    } else {
+        fault.code
+    };
+    Err(Fault {
+        code,
+        detail,
+        ..fault
+    }
+    .with("line", lines + 1)
+    .with("imported", imported))
 }
 
 struct Reader {
@@ -70,11 +97,17 @@ impl Reader {
     async fn batch(&mut self) -> Result<Vec<u8>> {
         let (mut batch, mut whole) = (std::mem::take(&mut self.rest), 0);
         while whole == 0 || batch.len() < BATCH_BYTES {
-            let Some(chunk) = next_chunk(&mut self.chunks, Instant::now() + STALL).await? else { return Ok(batch) };
-            whole = chunk.iter().rposition(|&byte| byte == b'\n').map_or(whole, |end| batch.len() + end + 1);
+            let Some(chunk) = next_chunk(&mut self.chunks, Instant::now() + STALL).await? else {
+                return Ok(batch);
+            };
+            whole = chunk
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(whole, |end| batch.len() + end + 1);
             batch.extend_from_slice(&chunk);
             if whole == 0 && batch.len() > MAX_LINE {
-                return Err(Code::TooLarge.because("a line can be at most 8 MiB; send JSON Lines, one object per line"));
+                return Err(Code::TooLarge
+                    .because("a line can be at most 8 MiB; send JSON Lines, one object per line"));
             }
         }
         self.rest = batch.split_off(whole);
@@ -99,10 +132,15 @@ struct Batch {
 
 impl Batch {
     fn parse(bytes: &[u8], after: usize) -> Self {
-        let mut batch = Self { lines: Vec::new(), end: after };
+        let mut batch = Self {
+            lines: Vec::new(),
+            end: after,
+        };
         for line in bytes.split_inclusive(|&byte| byte == b'\n') {
             batch.end += 1;
-            batch.lines.extend((!text(line).is_empty()).then(|| (batch.end, Line::parse(line))));
+            batch
+                .lines
+                .extend((!text(line).is_empty()).then(|| (batch.end, Line::parse(line))));
             if batch.lines.last().is_some_and(|(_, line)| line.is_err()) {
                 break;
             }
@@ -116,7 +154,9 @@ impl Import {
         let service = self.service.clone();
         let mut batch_after = async |after: usize| {
             let bytes = reader.batch().await?;
-            service.compute_admitted(move || Batch::parse(&bytes, after)).await
+            service
+                .compute_admitted(move || Batch::parse(&bytes, after))
+                .await
         };
         let mut batch = batch_after(0).await?;
         while batch.end > self.summary.lines {
@@ -130,23 +170,34 @@ impl Import {
         }
         // An ending carries thresholds, which are an admin's to set.
         let ending = self.ending.take().filter(|_| self.may_configure().is_ok());
-        self.service.finish_import(self.caller.collection.clone(), ending).await
+        self.service
+            .finish_import(self.caller.collection.clone(), ending)
+            .await
     }
 
     fn may_configure(&self) -> Result<()> {
-        self.caller.grant.allows(Role::Admin, Some(&self.caller.collection))
+        self.caller
+            .grant
+            .allows(Role::Admin, Some(&self.caller.collection))
     }
 
     async fn store(&mut self, batch: Batch) -> Result<()> {
         let mut run = Vec::new();
         for (number, line) in batch.lines {
             if !matches!(line, Ok(Parsed::Subject(_))) {
-                self.store_subjects(std::mem::take(&mut run), number - 1).await?;
+                self.store_subjects(std::mem::take(&mut run), number - 1)
+                    .await?;
             }
             match line? {
                 Parsed::Subject(line) => run.push((number, *line)),
                 Parsed::Header(header) => {
-                    self.service.import_header(self.caller.collection.clone(), *header, self.may_configure()).await?;
+                    self.service
+                        .import_header(
+                            self.caller.collection.clone(),
+                            *header,
+                            self.may_configure(),
+                        )
+                        .await?;
                     self.awaits_ending = true;
                 }
                 Parsed::Ending(ending) => (self.awaits_ending, self.ending) = (false, Some(ending)),
@@ -160,9 +211,15 @@ impl Import {
         let (numbers, lines): (Vec<usize>, Vec<ImportLine>) = run.into_iter().unzip();
         let imported = match lines.is_empty() {
             true => Imported::default(),
-            false => self.service.import_batch(self.caller.collection.clone(), lines).await?,
+            false => {
+                self.service
+                    .import_batch(self.caller.collection.clone(), lines)
+                    .await?
+            }
         };
-        self.summary.lines = numbers.get(imported.lines).map_or(end, |refused| refused - 1);
+        self.summary.lines = numbers
+            .get(imported.lines)
+            .map_or(end, |refused| refused - 1);
         self.summary.imported += imported.new_faces;
         self.summary.already_present += imported.known_faces;
         imported.refusal.map_or(Ok(()), Err)

@@ -18,7 +18,9 @@ use crate::service::{Name, Result, Service};
 use crate::store::{Key, Role};
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(create_key, list_keys)).routes(routes!(revoke_key))
+    OpenApiRouter::new()
+        .routes(routes!(create_key, list_keys))
+        .routes(routes!(revoke_key))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -48,8 +50,23 @@ struct KeyJson {
 }
 
 impl From<Key> for KeyJson {
-    fn from(Key { id, role, collection, label, created_at }: Key) -> Self {
-        Self { id, key: None, role, collection, label, created_at }
+    fn from(
+        Key {
+            id,
+            role,
+            collection,
+            label,
+            created_at,
+        }: Key,
+    ) -> Self {
+        Self {
+            id,
+            key: None,
+            role,
+            collection,
+            label,
+            created_at,
+        }
     }
 }
 
@@ -65,21 +82,45 @@ async fn create_key(
     _: MayManageKeys,
     JsonBody(request): JsonBody<KeyRequest>,
 ) -> Result<(StatusCode, Json<KeyJson>)> {
-    let name =
-        |text: Option<String>, field| text.as_deref().map(Name::new).transpose().map_err(|fault| fault.in_field(field));
-    let (collection, label) = (name(request.collection, "collection")?, name(request.label, "label")?);
-    let (key, secret) = service.create_key(request.role, collection.as_ref(), label.as_ref()).await?;
-    Ok((StatusCode::CREATED, Json(KeyJson { key: Some(secret), ..key.into() })))
+    let name = |text: Option<String>, field| {
+        text.as_deref()
+            .map(Name::new)
+            .transpose()
+            .map_err(|fault| fault.in_field(field))
+    };
+    let (collection, label) = (
+        name(request.collection, "collection")?,
+        name(request.label, "label")?,
+    );
+    let (key, secret) = service
+        .create_key(request.role, collection.as_ref(), label.as_ref())
+        .await?;
+    Ok((
+        StatusCode::CREATED,
+        Json(KeyJson {
+            key: Some(secret),
+            ..key.into()
+        }),
+    ))
 }
 
 /// List the keys, without their secrets
 #[utoipa::path(get, path = "/v1/keys", responses((status = 200, description = "The keys", body = KeyList)))]
 async fn list_keys(State(service): State<Service>, _: MayManageKeys) -> Result<Json<KeyList>> {
-    Ok(Json(KeyList { keys: service.keys().await?.into_iter().map(Into::into).collect() }))
+    Ok(Json(KeyList {
+        keys: service.keys().await?.into_iter().map(Into::into).collect(),
+    }))
 }
 
 /// Revoke a key, at once and on every replica
 #[utoipa::path(delete, path = "/v1/keys/{id}", responses((status = 204, description = "It is revoked")))]
-async fn revoke_key(State(service): State<Service>, _: MayManageKeys, Id(id): Id) -> Result<StatusCode> {
-    service.revoke_key(id).await.map(|()| StatusCode::NO_CONTENT)
+async fn revoke_key(
+    State(service): State<Service>,
+    _: MayManageKeys,
+    Id(id): Id,
+) -> Result<StatusCode> {
+    service
+        .revoke_key(id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

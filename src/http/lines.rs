@@ -10,9 +10,9 @@ use super::body::parse_json;
 use super::face_input::{FaceJson, bounded, metadata};
 use super::wire::{BoxJson, TemplateJson};
 use crate::dfm::features::Features;
+use crate::regional::CROP_SIDE;
 use crate::service::{Code, Ending, Header, ImportLine, Input, Name, Result, Template};
 use crate::store::{Collection, ExportRow};
-use crate::vision::quality::CROP;
 
 const FORMAT: u32 = 1;
 
@@ -80,17 +80,23 @@ impl Line {
             metadata: row.metadata,
             face_id: row.id,
             r#box: row.bounds.map(Into::into),
-            template: row.bits.map(|bits| Template::under(&collection.norm, bits).into()),
-            stored_features: row
-                .features
-                .map(|features| StoredFeatures { model: collection.model.clone(), values: features.to_bytes() }),
+            template: row
+                .bits
+                .map(|bits| Template::under(&collection.norm, bits).into()),
+            stored_features: row.features.map(|features| StoredFeatures {
+                model: collection.model.clone(),
+                values: features.to_bytes(),
+            }),
             crop: row.crop,
             ..Self::default()
         }
     }
 
     pub fn ending(ending: Ending) -> Self {
-        Self { end: Some(ending), ..Self::default() }
+        Self {
+            end: Some(ending),
+            ..Self::default()
+        }
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
@@ -101,7 +107,9 @@ impl Line {
     pub fn parse(json: &[u8]) -> Result<Parsed> {
         let line: Self = parse_json(json)?;
         match (line.likeness_export, &line.collection, line.end) {
-            (Some(FORMAT), Some(header), _) => return parse_json(header.get().as_bytes()).map(Parsed::Header),
+            (Some(FORMAT), Some(header), _) => {
+                return parse_json(header.get().as_bytes()).map(Parsed::Header);
+            }
             (Some(format), ..) => {
                 return Err(Code::BadLine.because(format!(
                     "this version reads whole headers of format {FORMAT}, and this is format {format}"
@@ -110,16 +118,23 @@ impl Line {
             (.., Some(ending)) => return Ok(Parsed::Ending(ending)),
             _ => {}
         }
-        let subject = line
-            .subject
-            .ok_or_else(|| Code::BadLine.because("a line needs `subject`, and a face such as `template`"))?;
-        if line.crop.as_ref().is_some_and(|crop| crop.len() != CROP * CROP) {
-            return Err(Code::BadLine.because("it must be 64x64 bytes").in_field("crop"));
+        let subject = line.subject.ok_or_else(|| {
+            Code::BadLine.because("a line needs `subject`, and a face such as `template`")
+        })?;
+        if line
+            .crop
+            .as_ref()
+            .is_some_and(|crop| crop.len() != CROP_SIDE * CROP_SIDE)
+        {
+            return Err(Code::BadLine
+                .because("it must be 64x64 bytes")
+                .in_field("crop"));
         }
         let input = match line.stored_features {
-            Some(StoredFeatures { model, values }) => {
-                Some(Input::Stored { model, features: Features::from_bytes(&values) })
-            }
+            Some(StoredFeatures { model, values }) => Some(Input::Stored {
+                model,
+                features: Features::from_bytes(&values),
+            }),
             None => FaceJson {
                 image: line.image,
                 graph: line.graph,

@@ -16,7 +16,9 @@ struct Unread(Option<BodyDataStream>);
 impl Drop for Unread {
     fn drop(&mut self) {
         if let Some(mut rest) = self.0.take() {
-            tokio::spawn(tokio::time::timeout(STALL, async move { while let Some(Ok(_)) = rest.next().await {} }));
+            tokio::spawn(tokio::time::timeout(STALL, async move {
+                while let Some(Ok(_)) = rest.next().await {}
+            }));
         }
     }
 }
@@ -30,7 +32,9 @@ pub async fn drained_if_dropped(request: Request) -> Request {
         let mut unread = Unread(Some(body.into_data_stream()));
         Body::from_stream(stream::poll_fn(move |context| {
             let body = &mut unread.0;
-            let next = body.as_mut().map_or(Poll::Ready(None), |body| body.poll_next_unpin(context));
+            let next = body
+                .as_mut()
+                .map_or(Poll::Ready(None), |body| body.poll_next_unpin(context));
             body.take_if(|_| matches!(next, Poll::Ready(None)));
             next
         }))

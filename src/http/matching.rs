@@ -92,10 +92,21 @@ impl Verification {
     fn by_regions(ballot: Ballot, role: Role) -> Self {
         let (sees_all, total) = (role > Role::Match, count(&ballot.votes));
         let share_against = |votes: usize| 1.0 - votes as f64 / REGIONS as f64;
-        let (distance, threshold) =
-            (sees_all.then(|| share_against(total)), sees_all.then(|| Some(share_against(ballot.needed))));
-        let comparison = Comparison { r#match: total >= ballot.needed, distance, threshold, reason: None };
-        Self { comparison, r#box: box_of(Some(&ballot.face)), votes: sees_all.then(|| Votes::from(&ballot)) }
+        let (distance, threshold) = (
+            sees_all.then(|| share_against(total)),
+            sees_all.then(|| Some(share_against(ballot.needed))),
+        );
+        let comparison = Comparison {
+            r#match: total >= ballot.needed,
+            distance,
+            threshold,
+            reason: None,
+        };
+        Self {
+            comparison,
+            r#box: box_of(Some(&ballot.face)),
+            votes: sees_all.then(|| Votes::from(&ballot)),
+        }
     }
 }
 
@@ -111,7 +122,9 @@ async fn verify(
     OneFace(input, _, _memory): OneFace,
 ) -> Result<Json<Verification>> {
     if query.method == Some(Method::Regional) {
-        let ballot = service.verify_regional(&caller.collection, &subject, input).await?;
+        let ballot = service
+            .verify_regional(&caller.collection, &subject, input)
+            .await?;
         return Ok(Json(Verification::by_regions(ballot, caller.grant.role)));
     }
     let (decision, face) = service.verify(&caller.collection, &subject, input).await?;
@@ -171,8 +184,16 @@ struct Candidate {
 
 impl IdentifiedFace {
     fn new(found: Identified, role: Role) -> Self {
-        let (sees_all, subject) = (role > Role::Match, found.matched().map(|winner| winner.subject.clone()));
-        let candidate = |Winner { subject, metadata, face_id, differing }| Candidate {
+        let (sees_all, subject) = (
+            role > Role::Match,
+            found.matched().map(|winner| winner.subject.clone()),
+        );
+        let candidate = |Winner {
+                             subject,
+                             metadata,
+                             face_id,
+                             differing,
+                         }| Candidate {
             subject,
             face_id,
             distance: fraction(differing as u32),
@@ -199,9 +220,14 @@ async fn identify(
     Query(query): Query<IdentifyQuery>,
     OneFace(input, _, _memory): OneFace,
 ) -> Result<Json<Identification>> {
-    let faces = service.identify(&caller.collection, input, limit(query.limit, 5, 100)?).await?;
+    let faces = service
+        .identify(&caller.collection, input, limit(query.limit, 5, 100)?)
+        .await?;
     Ok(Json(Identification {
-        faces: faces.into_iter().map(|face| IdentifiedFace::new(face, caller.grant.role)).collect(),
+        faces: faces
+            .into_iter()
+            .map(|face| IdentifiedFace::new(face, caller.grant.role))
+            .collect(),
     }))
 }
 
@@ -216,7 +242,10 @@ async fn compare(
     caller: MayWrite,
     TwoFaces(a, b, _memory): TwoFaces,
 ) -> Result<Json<Comparison>> {
-    Ok(Json(Comparison::new(service.compare(&caller.collection, a, b, 1).await?.b[0].1, caller.grant.role)))
+    Ok(Json(Comparison::new(
+        service.compare(&caller.collection, a, b, 1).await?.b[0].1,
+        caller.grant.role,
+    )))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -244,14 +273,23 @@ struct EncodedFace {
 impl From<Encoded> for EncodedFace {
     fn from(Encoded { face, template }: Encoded) -> Self {
         let face = face.as_ref();
-        let jets = face.and_then(|face| face.graph.as_ref()).map(|graph| &graph.jets);
+        let jets = face
+            .and_then(|face| face.graph.as_ref())
+            .map(|graph| &graph.jets);
         Self {
             r#box: box_of(face),
             flaw: face.and_then(|face| face.flaw).map(|flaw| flaw.to_string()),
-            landmarks: face.map(|face| face.landmarks.iter().map(|point| point.to_array()).collect()),
+            landmarks: face.map(|face| {
+                face.landmarks
+                    .iter()
+                    .map(|point| point.to_array())
+                    .collect()
+            }),
             graph: jets.map(|jets| jets.iter().map(|jet| jet.amplitudes().into()).collect()),
             phases: jets.map(|jets| jets.iter().map(|jet| jet.phases().into()).collect()),
-            features: face.filter(|_| jets.is_none()).map(|face| face.description.clone()),
+            features: face
+                .filter(|_| jets.is_none())
+                .map(|face| face.description.clone()),
             template: template.into(),
         }
     }
@@ -269,6 +307,11 @@ async fn encode(
     OneFace(input, _, _memory): OneFace,
 ) -> Result<Json<EncodedFaces>> {
     Ok(Json(EncodedFaces {
-        faces: service.encode(&caller.collection, input).await?.into_iter().map(Into::into).collect(),
+        faces: service
+            .encode(&caller.collection, input)
+            .await?
+            .into_iter()
+            .map(Into::into)
+            .collect(),
     }))
 }

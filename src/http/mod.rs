@@ -53,7 +53,10 @@ impl FromRef<App> for Service {
 
 /// Pages from `cors_origins` may call the API from a browser.
 pub fn router(service: Service, cors_origins: &[String]) -> anyhow::Result<Router> {
-    let origins: Vec<HeaderValue> = cors_origins.iter().map(|origin| origin.parse()).collect::<Result<_, _>>()?;
+    let origins: Vec<HeaderValue> = cors_origins
+        .iter()
+        .map(|origin| origin.parse())
+        .collect::<Result<_, _>>()?;
     let cors = CorsLayer::new()
         .allow_origin(origins)
         .allow_methods(AllowMethods::mirror_request())
@@ -84,10 +87,19 @@ pub fn router(service: Service, cors_origins: &[String]) -> anyhow::Result<Route
         // `body` sets the limits, with errors that name them.
         .layer(DefaultBodyLimit::disable())
         .layer(axum::middleware::map_request(linger::drained_if_dropped))
-        .layer(CatchPanicLayer::custom(|_| Fault::internal("a handler panicked").into_response()))
+        .layer(CatchPanicLayer::custom(|_| {
+            Fault::internal("a handler panicked").into_response()
+        }))
         .layer(axum::middleware::from_fn(health::observe))
         .layer(PropagateRequestIdLayer::x_request_id())
         .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
-        .with_state(App { service, body_memory: Arc::new(Semaphore::new(body::BODY_MEMORY)) });
-    Ok(if cors_origins.is_empty() { router } else { router.layer(cors) })
+        .with_state(App {
+            service,
+            body_memory: Arc::new(Semaphore::new(body::BODY_MEMORY)),
+        });
+    Ok(if cors_origins.is_empty() {
+        router
+    } else {
+        router.layer(cors)
+    })
 }

@@ -3,7 +3,8 @@
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{
-    Content, KnownFormat, ObjectBuilder, OpenApi, Ref, Required, ResponseBuilder, SchemaFormat, Type,
+    Content, KnownFormat, ObjectBuilder, OpenApi, Ref, Required, ResponseBuilder, SchemaFormat,
+    Type,
 };
 
 use super::problem::{MEDIA_TYPE, Problem};
@@ -21,17 +22,33 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
     document
         .components
         .get_or_insert_default()
-        .add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        .add_security_scheme(
+            "key",
+            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
+        );
     for (path, item) in &mut document.paths.paths {
-        let operations = [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete];
-        operations.into_iter().flatten().for_each(|operation| complete_operation(path, operation));
+        let operations = [
+            &mut item.get,
+            &mut item.put,
+            &mut item.post,
+            &mut item.patch,
+            &mut item.delete,
+        ];
+        operations
+            .into_iter()
+            .flatten()
+            .for_each(|operation| complete_operation(path, operation));
     }
     document
 }
 
 /// The heading that Swagger UI lists a path under, and the module that generators put it in.
 fn tag(path: &str) -> &'static str {
-    match path.rsplit('/').find(|segment| !segment.starts_with('{')).unwrap_or_default() {
+    match path
+        .rsplit('/')
+        .find(|segment| !segment.starts_with('{'))
+        .unwrap_or_default()
+    {
         "verify" | "identify" | "compare" | "encode" => "matching",
         "faces" => "faces",
         "subjects" | "duplicates" => "subjects",
@@ -43,12 +60,25 @@ fn tag(path: &str) -> &'static str {
 
 fn complete_operation(path: &str, operation: &mut Operation) {
     operation.tags = Some(vec![tag(path).into()]);
-    let names = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    operation.parameters.get_or_insert_default().splice(0..0, names.map(|name| path_parameter(name).into()));
-    for (statuses, description) in [("4XX", "The request is at fault"), ("5XX", "The service is busy, or has failed")] {
+    let names = path
+        .split('/')
+        .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    operation
+        .parameters
+        .get_or_insert_default()
+        .splice(0..0, names.map(|name| path_parameter(name).into()));
+    for (statuses, description) in [
+        ("4XX", "The request is at fault"),
+        ("5XX", "The service is busy, or has failed"),
+    ] {
         let content = Content::new(Some(Ref::from_schema_name("Problem")));
-        let response = ResponseBuilder::new().description(description).content(MEDIA_TYPE, content);
-        operation.responses.responses.insert(statuses.to_owned(), response.build().into());
+        let response = ResponseBuilder::new()
+            .description(description)
+            .content(MEDIA_TYPE, content);
+        operation
+            .responses
+            .responses
+            .insert(statuses.to_owned(), response.build().into());
     }
 }
 

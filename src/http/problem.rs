@@ -42,8 +42,12 @@ pub fn status(code: Code) -> StatusCode {
         Timeout => StatusCode::REQUEST_TIMEOUT,
         StaleTemplate | AlreadyEnrolled | SubjectExists | Conflict => StatusCode::CONFLICT,
         TooLarge | TooManyPixels => StatusCode::PAYLOAD_TOO_LARGE,
-        BadName | BadImage | BadGraph | BadFeatures | BadTemplate | BadLine => StatusCode::UNPROCESSABLE_ENTITY,
-        NoFace | SeveralFaces | FaceTooSmall | FaceBlurred | FaceBadlyFitted => StatusCode::UNPROCESSABLE_ENTITY,
+        BadName | BadImage | BadGraph | BadFeatures | BadTemplate | BadLine => {
+            StatusCode::UNPROCESSABLE_ENTITY
+        }
+        NoFace | SeveralFaces | FaceTooSmall | FaceBlurred | FaceBadlyFitted => {
+            StatusCode::UNPROCESSABLE_ENTITY
+        }
         Internal => StatusCode::INTERNAL_SERVER_ERROR,
         EngineUnavailable | Overloaded | Unavailable => StatusCode::SERVICE_UNAVAILABLE,
     }
@@ -51,15 +55,32 @@ pub fn status(code: Code) -> StatusCode {
 
 impl IntoResponse for Fault {
     fn into_response(self) -> Response {
-        let (status, Fault { code, detail, facts }) = (status(self.code), self);
+        let (
+            status,
+            Fault {
+                code,
+                detail,
+                facts,
+            },
+        ) = (status(self.code), self);
         let title = status.canonical_reason().unwrap_or_default();
-        let problem = Problem { r#type: "about:blank", title, status: status.as_u16(), code, detail, facts: *facts };
-        let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(problem)).into_response();
+        let problem = Problem {
+            r#type: "about:blank",
+            title,
+            status: status.as_u16(),
+            code,
+            detail,
+            facts: *facts,
+        };
+        let mut response =
+            (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(problem)).into_response();
         match code {
-            Code::Unauthorized => {
-                response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+            Code::Unauthorized => response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+            Code::Overloaded | Code::Unavailable => {
+                response.headers_mut().insert(header::RETRY_AFTER, 1.into())
             }
-            Code::Overloaded | Code::Unavailable => response.headers_mut().insert(header::RETRY_AFTER, 1.into()),
             _ => None,
         };
         response

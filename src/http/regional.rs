@@ -45,8 +45,13 @@ async fn train_regional(
     caller: MayAdminister,
     JsonBody(settings): JsonBody<RegionalSettings>,
 ) -> Result<Json<RegionalModel>> {
-    let (subjects, votes_needed) = service.train_regional(caller.collection, settings.subspace).await?;
-    Ok(Json(RegionalModel { subjects, votes_needed }))
+    let (subjects, votes_needed) = service
+        .train_regional(caller.collection, settings.subspace)
+        .await?;
+    Ok(Json(RegionalModel {
+        subjects,
+        votes_needed,
+    }))
 }
 
 /// With `method=regional`, and not for a `match` key.
@@ -60,6 +65,10 @@ pub struct Votes {
 
 impl From<&Ballot> for Votes {
     fn from(Ballot { votes, needed, .. }: &Ballot) -> Self {
-        Self { regions: votes.chunks(GRID_SIDE).map(<[bool]>::to_vec).collect(), total: count(votes), needed: *needed }
+        Self {
+            regions: votes.chunks(GRID_SIDE).map(<[bool]>::to_vec).collect(),
+            total: count(votes),
+            needed: *needed,
+        }
     }
 }

@@ -18,7 +18,8 @@ const GRACE: Duration = Duration::from_secs(20);
 
 /// Serves until `stop`, then lets the requests that are under way finish.
 pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future) {
-    let (connections, mut stop, mut http) = (GracefulShutdown::new(), pin!(stop), http1::Builder::new());
+    let (connections, mut stop, mut http) =
+        (GracefulShutdown::new(), pin!(stop), http1::Builder::new());
     http.timer(TokioTimer::new()).header_read_timeout(STALL);
     // Without it, samples pile up for as long as no one reads the metrics.
     let mut upkeep = tokio::time::interval(Duration::from_secs(5));
@@ -35,7 +36,10 @@ pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future)
         }
     }
     drop(listener);
-    if tokio::time::timeout(GRACE, connections.shutdown()).await.is_err() {
+    if tokio::time::timeout(GRACE, connections.shutdown())
+        .await
+        .is_err()
+    {
         tracing::warn!("stopping with requests still under way");
     }
 }

@@ -37,8 +37,19 @@ struct SubjectJson {
 }
 
 impl From<Subject> for SubjectJson {
-    fn from(Subject { name, metadata, faces, .. }: Subject) -> Self {
-        Self { subject: name, metadata, faces }
+    fn from(
+        Subject {
+            name,
+            metadata,
+            faces,
+            ..
+        }: Subject,
+    ) -> Self {
+        Self {
+            subject: name,
+            metadata,
+            faces,
+        }
     }
 }
 
@@ -62,7 +73,9 @@ struct SubjectPage {
 }
 
 fn bad_cursor() -> Fault {
-    Code::BadRequest.because("it must be the `next_cursor` of the page before").in_field("cursor")
+    Code::BadRequest
+        .because("it must be the `next_cursor` of the page before")
+        .in_field("cursor")
 }
 
 /// Cuts a page that was fetched with one item too many, and returns its last item if more follow.
@@ -81,12 +94,22 @@ async fn list_subjects(
     Query(query): Query<SubjectQuery>,
 ) -> Result<Json<SubjectPage>> {
     let limit = limit(query.limit, 100, 1000)?;
-    let after = decode_base64(&query.cursor.unwrap_or_default()).and_then(|bytes| String::from_utf8(bytes).ok());
-    let after = after.filter(|after| !after.contains('\0')).ok_or_else(bad_cursor)?;
-    let search = Name::fragment(&query.search.unwrap_or_default()).map_err(|fault| fault.in_field("search"))?;
-    let mut subjects = service.subjects(&caller.collection, &after, &search, limit + 1).await?;
-    let next_cursor = last_of_page(&mut subjects, limit).map(|last| BASE64_URL_SAFE_NO_PAD.encode(&last.name));
-    Ok(Json(SubjectPage { subjects: subjects.into_iter().map(Into::into).collect(), next_cursor }))
+    let after = decode_base64(&query.cursor.unwrap_or_default())
+        .and_then(|bytes| String::from_utf8(bytes).ok());
+    let after = after
+        .filter(|after| !after.contains('\0'))
+        .ok_or_else(bad_cursor)?;
+    let search = Name::fragment(&query.search.unwrap_or_default())
+        .map_err(|fault| fault.in_field("search"))?;
+    let mut subjects = service
+        .subjects(&caller.collection, &after, &search, limit + 1)
+        .await?;
+    let next_cursor =
+        last_of_page(&mut subjects, limit).map(|last| BASE64_URL_SAFE_NO_PAD.encode(&last.name));
+    Ok(Json(SubjectPage {
+        subjects: subjects.into_iter().map(Into::into).collect(),
+        next_cursor,
+    }))
 }
 
 /// Read a subject
@@ -97,7 +120,9 @@ async fn get_subject(
     caller: MayWrite,
     SubjectName(subject): SubjectName,
 ) -> Result<Json<SubjectJson>> {
-    Ok(Json(service.subject(&caller.collection, &subject).await?.into()))
+    Ok(Json(
+        service.subject(&caller.collection, &subject).await?.into(),
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -125,9 +150,23 @@ async fn patch_subject(
     SubjectName(subject): SubjectName,
     JsonBody(patch): JsonBody<SubjectPatch>,
 ) -> Result<Json<SubjectJson>> {
-    let name = patch.name.as_deref().map(Name::new).transpose().map_err(|fault| fault.in_field("name"))?;
-    let change = SubjectChange { name, merge: patch.merge, metadata: metadata(patch.metadata.as_deref())? };
-    Ok(Json(service.change_subject(caller.collection, subject, change).await?.into()))
+    let name = patch
+        .name
+        .as_deref()
+        .map(Name::new)
+        .transpose()
+        .map_err(|fault| fault.in_field("name"))?;
+    let change = SubjectChange {
+        name,
+        merge: patch.merge,
+        metadata: metadata(patch.metadata.as_deref())?,
+    };
+    Ok(Json(
+        service
+            .change_subject(caller.collection, subject, change)
+            .await?
+            .into(),
+    ))
 }
 
 /// Delete a subject and all its faces
@@ -137,7 +176,10 @@ async fn delete_subject(
     caller: MayWrite,
     SubjectName(subject): SubjectName,
 ) -> Result<StatusCode> {
-    service.delete_subject(caller.collection, subject).await.map(|_| StatusCode::NO_CONTENT)
+    service
+        .delete_subject(caller.collection, subject)
+        .await
+        .map(|_| StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -176,13 +218,20 @@ async fn list_duplicates(
     caller: MayWrite,
     Query(query): Query<DuplicateQuery>,
 ) -> Result<Json<DuplicatePage>> {
-    let after = query.cursor.map_or(Ok(0), |cursor| cursor.parse()).map_err(|_| bad_cursor())?;
+    let after = query
+        .cursor
+        .map_or(Ok(0), |cursor| cursor.parse())
+        .map_err(|_| bad_cursor())?;
     let page = service.duplicates(&caller.collection, after).await?;
     Ok(Json(DuplicatePage {
         duplicates: page
             .pairs
             .into_iter()
-            .map(|([a, b], differing)| Duplicate { a, b, distance: fraction(differing) })
+            .map(|([a, b], differing)| Duplicate {
+                a,
+                b,
+                distance: fraction(differing),
+            })
             .collect(),
         threshold: page.threshold.map(fraction),
         next_cursor: page.next.map(|next| next.to_string()),

@@ -22,12 +22,24 @@ pub struct BoxJson {
 
 impl From<PixelBox> for BoxJson {
     fn from([x, y, width, height]: PixelBox) -> Self {
-        Self { x, y, width, height }
+        Self {
+            x,
+            y,
+            width,
+            height,
+        }
     }
 }
 
 impl From<BoxJson> for PixelBox {
-    fn from(BoxJson { x, y, width, height }: BoxJson) -> Self {
+    fn from(
+        BoxJson {
+            x,
+            y,
+            width,
+            height,
+        }: BoxJson,
+    ) -> Self {
         [x, y, width, height]
     }
 }
@@ -46,21 +58,40 @@ pub struct TemplateJson {
 }
 
 impl From<Template> for TemplateJson {
-    fn from(Template { norm, fingerprint, bits }: Template) -> Self {
-        Self { norm, fingerprint, bits: BASE64_STANDARD.encode(bits.bytes()) }
+    fn from(
+        Template {
+            norm,
+            fingerprint,
+            bits,
+        }: Template,
+    ) -> Self {
+        Self {
+            norm,
+            fingerprint,
+            bits: BASE64_STANDARD.encode(bits.bytes()),
+        }
     }
 }
 
 impl TryFrom<TemplateJson> for Template {
     type Error = Fault;
 
-    fn try_from(TemplateJson { norm, bits, fingerprint }: TemplateJson) -> Result<Self, Fault> {
+    fn try_from(
+        TemplateJson {
+            norm,
+            bits,
+            fingerprint,
+        }: TemplateJson,
+    ) -> Result<Self, Fault> {
         let bits = decode_base64(&bits).and_then(|bytes| BString::from_bytes(&bytes));
         Ok(Self {
             norm,
             fingerprint,
-            bits: bits
-                .ok_or_else(|| Code::BadTemplate.because("it must be base64 of 240 bytes").in_field("template.bits"))?,
+            bits: bits.ok_or_else(|| {
+                Code::BadTemplate
+                    .because("it must be base64 of 240 bytes")
+                    .in_field("template.bits")
+            })?,
         })
     }
 }

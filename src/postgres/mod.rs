@@ -43,7 +43,8 @@ pub struct Cluster {
 impl Cluster {
     pub fn of(data_dir: &Path) -> Result<Self> {
         let path = std::path::absolute(data_dir.join("postgres"))?;
-        let handle = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        let handle =
+            File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
         Ok(Self { path, handle })
     }
 
@@ -51,7 +52,11 @@ impl Cluster {
     pub fn address(&self) -> Address {
         // A socket's path may be only about 100 bytes long.
         let short = format!("/proc/self/fd/{}", self.handle.as_raw_fd());
-        let folder = if cfg!(target_os = "linux") { Path::new(&short) } else { &self.path };
+        let folder = if cfg!(target_os = "linux") {
+            Path::new(&short)
+        } else {
+            &self.path
+        };
         Address::of_socket(folder, 5432, SUPERUSER)
     }
 }
@@ -59,18 +64,28 @@ impl Cluster {
 impl PrivatePostgres {
     /// Starts the data directory's server, making it first if need be. `None` if another process runs it.
     pub async fn start(data_dir: &Path) -> Result<Option<Self>> {
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(data_dir);
-        made.with_context(|| format!("cannot make {}; choose another --data-dir", data_dir.display()))?;
-        let lock =
-            File::create(data_dir.join("lock")).with_context(|| format!("cannot write in {}", data_dir.display()))?;
+        let made = fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(data_dir);
+        made.with_context(|| {
+            format!(
+                "cannot make {}; choose another --data-dir",
+                data_dir.display()
+            )
+        })?;
+        let lock = File::create(data_dir.join("lock"))
+            .with_context(|| format!("cannot write in {}", data_dir.display()))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => return Ok(None),
             other => other?,
         }
         let folder = std::path::absolute(data_dir.join("postgres"))?;
         let version = fs::read_to_string(folder.join("PG_VERSION")).ok();
-        let launcher =
-            Launcher { programs: programs::find(version.as_deref().map(str::trim))?, user: unprivileged_user()? };
+        let launcher = Launcher {
+            programs: programs::find(version.as_deref().map(str::trim))?,
+            user: unprivileged_user()?,
+        };
         if version.is_none() {
             launcher.initialise(&folder)?;
         }
@@ -81,8 +96,15 @@ impl PrivatePostgres {
             let state = state.clone();
             move || supervise(server, &state)
         });
-        let this = Self { cluster: Cluster::of(data_dir)?, state, supervisor: Some(supervisor), _lock: lock };
-        this.wait_until_up().await.with_context(|| format!("PostgreSQL did not start; see {}", log.display()))?;
+        let this = Self {
+            cluster: Cluster::of(data_dir)?,
+            state,
+            supervisor: Some(supervisor),
+            _lock: lock,
+        };
+        this.wait_until_up()
+            .await
+            .with_context(|| format!("PostgreSQL did not start; see {}", log.display()))?;
         Ok(Some(this))
     }
 
@@ -97,7 +119,9 @@ impl PrivatePostgres {
                 Ok(()) => return Ok(()),
                 // A server that answers at all is recovering from a crash, which takes as long as it takes.
                 Err(error) if error.is_starting_up() => {}
-                Err(error) if started.elapsed() > Duration::from_secs(30) => return Err(error.into()),
+                Err(error) if started.elapsed() > Duration::from_secs(30) => {
+                    return Err(error.into());
+                }
                 Err(_) => {}
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
@@ -124,7 +148,9 @@ fn supervise(mut server: Command, state: &Mutex<State>) {
             if state.stopping {
                 return;
             }
-            server.spawn().inspect(|child| state.running = Some(Pid::from_raw(child.id().cast_signed())))
+            server
+                .spawn()
+                .inspect(|child| state.running = Some(Pid::from_raw(child.id().cast_signed())))
         };
         let end = child.and_then(|mut child| child.wait());
         lock().running = None;
@@ -141,7 +167,9 @@ fn unprivileged_user() -> Result<Option<User>> {
         return Ok(None);
     }
     match User::from_name("postgres")?.or(User::from_name("nobody")?) {
-        None => bail!("PostgreSQL cannot run as root and there is no `postgres` or `nobody` user; run as another user"),
+        None => bail!(
+            "PostgreSQL cannot run as root and there is no `postgres` or `nobody` user; run as another user"
+        ),
         user => Ok(user),
     }
 }
@@ -154,15 +182,34 @@ struct Launcher {
 impl Launcher {
     /// Works in a side folder, so that a first start that is cut short leaves no half-made cluster.
     fn initialise(&self, folder: &Path) -> Result<()> {
-        let unfinished = tempfile::tempdir_in(folder.parent().context("the folder is inside the data directory")?)?;
+        let unfinished = tempfile::tempdir_in(
+            folder
+                .parent()
+                .context("the folder is inside the data directory")?,
+        )?;
         if let Some(user) = &self.user {
-            chown(unfinished.path(), Some(user.uid.as_raw()), Some(user.gid.as_raw()))?;
+            chown(
+                unfinished.path(),
+                Some(user.uid.as_raw()),
+                Some(user.gid.as_raw()),
+            )?;
         }
         let mut initdb = self.command("initdb", unfinished.path())?;
-        initdb.args(["--username", SUPERUSER, "--auth=trust", "--encoding=UTF8", "--locale=C"]);
+        initdb.args([
+            "--username",
+            SUPERUSER,
+            "--auth=trust",
+            "--encoding=UTF8",
+            "--locale=C",
+        ]);
         let output = initdb.output().context("cannot run initdb")?;
-        ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr));
-        fs::rename(unfinished.keep(), folder).with_context(|| format!("cannot make {}", folder.display()))
+        ensure!(
+            output.status.success(),
+            "initdb failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        fs::rename(unfinished.keep(), folder)
+            .with_context(|| format!("cannot make {}", folder.display()))
     }
 
     fn server(&self, folder: &Path, log: File) -> Result<Command> {
@@ -188,13 +235,20 @@ impl Launcher {
 
     fn command(&self, program: &str, folder: &Path) -> Result<Command> {
         let mut command = Command::new(self.programs.join(program));
-        let (handle, user) = (File::open(folder)?, self.user.as_ref().map(|user| (user.uid, user.gid)));
+        let (handle, user) = (
+            File::open(folder)?,
+            self.user.as_ref().map(|user| (user.uid, user.gid)),
+        );
         // The other user may not be allowed to walk to the folder (into root's home, say), but can inherit it.
         let inherited = format!("/proc/self/fd/{}", handle.as_raw_fd());
         let inherits = user.is_some() && cfg!(target_os = "linux");
         command
             .arg("-D")
-            .arg(if inherits { Path::new(&inherited) } else { folder })
+            .arg(if inherits {
+                Path::new(&inherited)
+            } else {
+                folder
+            })
             .current_dir("/")
             .stdin(Stdio::null());
         let prepare = move || {

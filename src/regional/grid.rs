@@ -5,11 +5,11 @@ use std::str::FromStr;
 use ndarray::{Array2, s};
 use serde::{Deserialize, Serialize};
 
-use super::{Crop, SIDE};
+use super::{CROP_SIDE, Crop};
 
 const REACH: usize = 2;
 /// The part of a crop that every shift still covers.
-const INNER: usize = SIDE - 2 * REACH;
+const INNER: usize = CROP_SIDE - 2 * REACH;
 
 /// Every move of up to two pixels down and across.
 pub const SHIFTS: [[isize; 2]; 25] = {
@@ -37,20 +37,32 @@ impl Region {
     pub fn patches(self, crops: &[&Crop], shifts: &[[isize; 2]]) -> Array2<f32> {
         let [height, width] = self.shape();
         let mut pixels = Vec::with_capacity(crops.len() * shifts.len() * height * width);
-        for (Crop(crop), shift) in crops.iter().flat_map(|crop| shifts.iter().map(move |shift| (crop, shift))) {
+        for (Crop(crop), shift) in crops
+            .iter()
+            .flat_map(|crop| shifts.iter().map(move |shift| (crop, shift)))
+        {
             let [top, left] = [0, 1].map(|axis| self.start[axis].wrapping_add_signed(shift[axis]));
-            let rows = crop.slice(s![top..top + height, ..]).to_slice().expect("whole rows are contiguous");
-            rows.chunks(SIDE).for_each(|row| pixels.extend_from_slice(&row[left..left + width]));
+            let rows = crop
+                .slice(s![top..top + height, ..])
+                .to_slice()
+                .expect("whole rows are contiguous");
+            rows.chunks(CROP_SIDE)
+                .for_each(|row| pixels.extend_from_slice(&row[left..left + width]));
         }
-        Array2::from_shape_vec((crops.len() * shifts.len(), height * width), pixels).expect("sized above")
+        Array2::from_shape_vec((crops.len() * shifts.len(), height * width), pixels)
+            .expect("sized above")
     }
 
     fn divided(self, parts: [usize; 2]) -> impl Iterator<Item = Self> {
         let corner = move |place: [usize; 2]| {
             [0, 1].map(|axis| self.start[axis] + self.shape()[axis] * place[axis] / parts[axis])
         };
-        let places = (0..parts[0]).flat_map(move |row| (0..parts[1]).map(move |column| (row, column)));
-        places.map(move |(row, column)| Self { start: corner([row, column]), end: corner([row + 1, column + 1]) })
+        let places =
+            (0..parts[0]).flat_map(move |row| (0..parts[1]).map(move |column| (row, column)));
+        places.map(move |(row, column)| Self {
+            start: corner([row, column]),
+            end: corner([row + 1, column + 1]),
+        })
     }
 }
 
@@ -64,7 +76,10 @@ impl FromStr for Grid {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let level = |text: &str| {
             let (rows, columns) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
-            Some([rows.trim().parse::<u8>().ok()?.into(), columns.trim().parse::<u8>().ok()?.into()])
+            Some([
+                rows.trim().parse::<u8>().ok()?.into(),
+                columns.trim().parse::<u8>().ok()?.into(),
+            ])
         };
         let levels: Vec<[usize; 2]> = text
             .split(',')
@@ -72,7 +87,11 @@ impl FromStr for Grid {
             .collect::<Option<_>>()
             .ok_or("write a grid as 10x10, or as 2x2,5x5 for more levels")?;
         let fits = |axis: usize| {
-            (1..=INNER / 2).contains(&levels.iter().fold(1usize, |parts, level| parts.saturating_mul(level[axis])))
+            (1..=INNER / 2).contains(
+                &levels
+                    .iter()
+                    .fold(1usize, |parts, level| parts.saturating_mul(level[axis])),
+            )
         };
         if fits(0) && fits(1) {
             Ok(Self(levels))
@@ -89,17 +108,26 @@ impl Grid {
 
     /// The smallest regions. Those of one larger region are adjacent.
     pub fn regions(&self) -> Vec<Region> {
-        let whole = vec![Region { start: [REACH; 2], end: [REACH + INNER; 2] }];
-        self.0
-            .iter()
-            .fold(whole, |regions, &parts| regions.into_iter().flat_map(|region| region.divided(parts)).collect())
+        let whole = vec![Region {
+            start: [REACH; 2],
+            end: [REACH + INNER; 2],
+        }];
+        self.0.iter().fold(whole, |regions, &parts| {
+            regions
+                .into_iter()
+                .flat_map(|region| region.divided(parts))
+                .collect()
+        })
     }
 
     /// The votes at the top level. Below it, a region votes yes if at least half of its parts do.
     pub fn tally(&self, mut votes: Vec<bool>) -> usize {
         let yes = |votes: &[bool]| votes.iter().filter(|&&vote| vote).count();
         for [rows, columns] in self.0[1..].iter().rev() {
-            votes = votes.chunks(rows * columns).map(|parts| 2 * yes(parts) >= parts.len()).collect();
+            votes = votes
+                .chunks(rows * columns)
+                .map(|parts| 2 * yes(parts) >= parts.len())
+                .collect();
         }
         yes(&votes)
     }
@@ -116,7 +144,7 @@ mod tests {
 
         #[test]
         fn regions_cover_each_inner_pixel_once(levels in prop::collection::vec([1..=3usize, 1..=3usize], 1..=3)) {
-            let mut covered = Array2::<u8>::zeros((SIDE, SIDE));
+            let mut covered = Array2::<u8>::zeros((CROP_SIDE, CROP_SIDE));
             for Region { start, end } in Grid(levels).regions() {
                 covered.slice_mut(s![start[0]..end[0], start[1]..end[1]]).mapv_inplace(|count| count + 1);
             }
@@ -128,6 +156,10 @@ mod tests {
     fn a_lower_level_decides_by_majority() {
         let grid: Grid = "1x2,1x3".parse().unwrap();
         assert_eq!(grid.tally(vec![true, true, false, false, false, true]), 1);
-        assert!(["0x3", "8x8,8x8", "ten"].iter().all(|text| text.parse::<Grid>().is_err()));
+        assert!(
+            ["0x3", "8x8,8x8", "ten"]
+                .iter()
+                .all(|text| text.parse::<Grid>().is_err())
+        );
     }
 }

@@ -12,6 +12,8 @@ const SMOOTHNESS: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub enum Subspace {
     #[default]
     Pca,
@@ -20,11 +22,18 @@ pub enum Subspace {
 
 impl Subspace {
     /// Unit axes, as rows, for patches of this height and width.
-    pub fn axes(self, mut patches: Array2<f32>, shape: [usize; 2], people: &[usize]) -> Array2<f32> {
+    pub fn axes(
+        self,
+        mut patches: Array2<f32>,
+        shape: [usize; 2],
+        people: &[usize],
+    ) -> Array2<f32> {
         centre(&mut patches);
         match self {
             // Ma's number: one fewer than there are images or pixels.
-            Self::Pca => principal_axes(&patches, (patches.nrows().min(patches.ncols()) - 1).max(1)),
+            Self::Pca => {
+                principal_axes(&patches, (patches.nrows().min(patches.ncols()) - 1).max(1))
+            }
             Self::Slda => smooth_discriminants(&patches, shape, people),
         }
     }
@@ -40,11 +49,17 @@ fn smooth_discriminants(patches: &Array2<f32>, shape: [usize; 2], people: &[usiz
     let mut distinct = people.to_vec();
     distinct.dedup();
     for &person in &distinct {
-        let own: Vec<usize> = (0..people.len()).filter(|&row| people[row] == person).collect();
+        let own: Vec<usize> = (0..people.len())
+            .filter(|&row| people[row] == person)
+            .collect();
         let mean = centre(&mut points.select(Axis(0), &own));
-        own.iter().for_each(|&row| person_means.row_mut(row).assign(&mean));
+        own.iter()
+            .for_each(|&row| person_means.row_mut(row).assign(&mean));
     }
-    let (_, directions) = discriminants(&scatter(&person_means), &regularised(scatter(&points), SMOOTHNESS));
+    let (_, directions) = discriminants(
+        &scatter(&person_means),
+        &regularised(scatter(&points), SMOOTHNESS),
+    );
     let kept = (distinct.len() - 1).clamp(1, directions.nrows());
     let axes = smoothed(&directions.slice(s![..kept, ..]).dot(&span), shape);
     let lengths = axes.map_axis(Axis(1), |axis| axis.dot(&axis).sqrt().max(1e-20));
@@ -55,7 +70,9 @@ fn smooth_discriminants(patches: &Array2<f32>, shape: [usize; 2], people: &[usiz
 fn smoothed(rows: &Array2<f32>, [height, width]: [usize; 2]) -> Array2<f32> {
     let cosines = |n: usize| {
         let scale = |k: usize| (if k == 0 { 1.0 } else { 2.0 } / n as f32).sqrt();
-        Array2::from_shape_fn((n, n), |(k, i)| scale(k) * (PI * k as f32 * (i as f32 + 0.5) / n as f32).cos())
+        Array2::from_shape_fn((n, n), |(k, i)| {
+            scale(k) * (PI * k as f32 * (i as f32 + 0.5) / n as f32).cos()
+        })
     };
     let roughness = |k: usize, n: usize| 2.0 - 2.0 * (PI * k as f32 / n as f32).cos();
     // A constant has no roughness, and is treated like the smoothest wave.
@@ -66,7 +83,10 @@ fn smoothed(rows: &Array2<f32>, [height, width]: [usize; 2]) -> Array2<f32> {
     let (down, across) = (cosines(height), cosines(width));
     let mut smoothed = rows.clone();
     for mut row in smoothed.rows_mut() {
-        let spectrum = down.dot(&row.to_shape((height, width)).expect("a row is one patch")).dot(&across.t()) * &gains;
+        let spectrum = down
+            .dot(&row.to_shape((height, width)).expect("a row is one patch"))
+            .dot(&across.t())
+            * &gains;
         row.assign(&Array1::from_iter(down.t().dot(&spectrum).dot(&across)));
     }
     smoothed

@@ -38,23 +38,41 @@ impl Verifier {
         let subspaces = Subspaces::train(kind, &Grid::square(GRID_SIDE), &crops, &owners);
 
         let enrolled: Vec<&Crop> = people.iter().map(|crops| &crops[0]).collect();
-        let distances = subspaces.distances(&Vec::from_iter(enrolled.iter().skip(1).step_by(2).copied()), &enrolled);
+        let distances = subspaces.distances(
+            &Vec::from_iter(enrolled.iter().skip(1).step_by(2).copied()),
+            &enrolled,
+        );
         let pairs = (0..people.len() / 2).flat_map(|probe| {
-            (0..people.len()).filter(move |&other| other != 2 * probe + 1).map(move |other| (probe, other))
+            (0..people.len())
+                .filter(move |&other| other != 2 * probe + 1)
+                .map(move |other| (probe, other))
         });
-        let strangers: Vec<ArrayView1<f32>> =
-            pairs.map(|(probe, other)| distances.slice(s![probe, other, ..])).collect();
+        let strangers: Vec<ArrayView1<f32>> = pairs
+            .map(|(probe, other)| distances.slice(s![probe, other, ..]))
+            .collect();
         let thresholds: Vec<f32> = (0..REGIONS)
-            .map(|region| threshold_at_specificity(strangers.iter().map(|pair| pair[region]).collect(), SPECIFICITY))
+            .map(|region| {
+                threshold_at_specificity(
+                    strangers.iter().map(|pair| pair[region]).collect(),
+                    SPECIFICITY,
+                )
+            })
             .collect();
 
-        let shares: Vec<f64> =
-            strangers.iter().map(|pair| count(&votes(pair.view(), &thresholds)) as f64 / REGIONS as f64).collect();
+        let shares: Vec<f64> = strangers
+            .iter()
+            .map(|pair| count(&votes(pair.view(), &thresholds)) as f64 / REGIONS as f64)
+            .collect();
         let mean = (shares.iter().sum::<f64>() / shares.len() as f64).max(1.0 - SPECIFICITY);
-        let variance = shares.iter().map(|share| (share - mean).powi(2)).sum::<f64>() / shares.len() as f64;
+        let variance = shares
+            .iter()
+            .map(|share| (share - mean).powi(2))
+            .sum::<f64>()
+            / shares.len() as f64;
         // Few people understate how much strangers vary, as a rule.
-        let correlation =
-            (variance / (mean * (1.0 - mean)) * (1.0 + 3.0 / (people.len() as f64).sqrt())).clamp(0.01, 0.9);
+        let correlation = (variance / (mean * (1.0 - mean))
+            * (1.0 + 3.0 / (people.len() as f64).sqrt()))
+        .clamp(0.01, 0.9);
         Self {
             subspaces,
             thresholds,
@@ -64,8 +82,11 @@ impl Verifier {
 
     /// The regions' votes, row by row, for the enrolled crop that gets the most.
     pub fn votes(&self, probe: &Crop, enrolled: &[Crop]) -> Vec<bool> {
-        let distances = self.subspaces.distances(&[probe], &Vec::from_iter(enrolled));
-        let ballots = (0..enrolled.len()).map(|face| votes(distances.slice(s![0, face, ..]), &self.thresholds));
+        let distances = self
+            .subspaces
+            .distances(&[probe], &Vec::from_iter(enrolled));
+        let ballots = (0..enrolled.len())
+            .map(|face| votes(distances.slice(s![0, face, ..]), &self.thresholds));
         ballots.max_by_key(|votes| count(votes)).unwrap_or_default()
     }
 
@@ -73,15 +94,23 @@ impl Verifier {
     pub fn votes_needed(&self, share: f64) -> usize {
         let [a, b] = self.stranger_shape;
         let chance = |k: usize| {
-            (ln_binomial(REGIONS as u64, k as u64) + ln_beta(k as f64 + a, (REGIONS - k) as f64 + b) - ln_beta(a, b))
-                .exp()
+            (ln_binomial(REGIONS as u64, k as u64)
+                + ln_beta(k as f64 + a, (REGIONS - k) as f64 + b)
+                - ln_beta(a, b))
+            .exp()
         };
-        (0..=REGIONS).find(|&least| (least..=REGIONS).map(chance).sum::<f64>() <= share).unwrap_or(REGIONS + 1)
+        (0..=REGIONS)
+            .find(|&least| (least..=REGIONS).map(chance).sum::<f64>() <= share)
+            .unwrap_or(REGIONS + 1)
     }
 }
 
 fn votes(distances: ArrayView1<f32>, thresholds: &[f32]) -> Vec<bool> {
-    distances.iter().zip(thresholds).map(|(distance, threshold)| distance < threshold).collect()
+    distances
+        .iter()
+        .zip(thresholds)
+        .map(|(distance, threshold)| distance < threshold)
+        .collect()
 }
 
 pub fn count(votes: &[bool]) -> usize {

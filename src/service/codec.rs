@@ -23,26 +23,37 @@ impl Codec {
         match signature {
             Signature::Template(template) => self.checked(template),
             Signature::Features(features) => match dimensions {
-                Some(length) if length != features.0.len() => Err(Code::BadFeatures.because(format!(
-                    "this collection's faces have {length} values each, and this one has {}",
-                    features.0.len()
-                ))),
+                Some(length) if length != features.0.len() => {
+                    Err(Code::BadFeatures.because(format!(
+                        "this collection's faces have {length} values each, and this one has {}",
+                        features.0.len()
+                    )))
+                }
                 _ => Ok(self.encoder.encode(features)),
             },
         }
     }
 
     fn checked(&self, template: &Template) -> Result<BString> {
-        let stale =
-            |why: String| Code::StaleTemplate.because(format!("{why}; encode the face again")).in_field("template");
+        let stale = |why: String| {
+            Code::StaleTemplate
+                .because(format!("{why}; encode the face again"))
+                .in_field("template")
+        };
         if template.norm != self.norm.number {
             return Err(stale(format!(
                 "it was made under norm {}, and the collection is at norm {}",
                 template.norm, self.norm.number
             )));
         }
-        if template.fingerprint.as_ref().is_some_and(|fingerprint| *fingerprint != self.norm.fingerprint) {
-            return Err(stale("it was made by another model, encoding or collection's norm".into()));
+        if template
+            .fingerprint
+            .as_ref()
+            .is_some_and(|fingerprint| *fingerprint != self.norm.fingerprint)
+        {
+            return Err(stale(
+                "it was made by another model, encoding or collection's norm".into(),
+            ));
         }
         if !self.encoder.encoding.could_give(&template.bits) {
             return Err(Code::BadTemplate
@@ -68,7 +79,12 @@ impl Service {
     }
 
     pub(super) async fn codec(&self, collection: &Collection) -> Result<Arc<Codec>> {
-        self.codec_under(collection, &collection.norm, self.store.norm(collection.id, &collection.norm)).await
+        self.codec_under(
+            collection,
+            &collection.norm,
+            self.store.norm(collection.id, &collection.norm),
+        )
+        .await
     }
 
     /// `load` is only run if the codec is not at hand.
@@ -79,13 +95,19 @@ impl Service {
         load: impl Future<Output = crate::store::Result<Option<Norm>>>,
     ) -> Result<Arc<Codec>> {
         let mirror = self.mirror(&collection.name);
-        if let Some(codec) = locked(&mirror.codecs).iter().find(|codec| codec.norm == *tag) {
+        if let Some(codec) = locked(&mirror.codecs)
+            .iter()
+            .find(|codec| codec.norm == *tag)
+        {
             return Ok(codec.clone());
         }
         let model = self.model_of(collection)?;
         let norm = load.await?.ok_or_else(Fault::overtaken)?;
-        let codec =
-            Arc::new(Codec { encoder: model.encoder(collection.settings.encoding, norm), model, norm: tag.clone() });
+        let codec = Arc::new(Codec {
+            encoder: model.encoder(collection.settings.encoding, norm),
+            model,
+            norm: tag.clone(),
+        });
         let mut codecs = locked(&mirror.codecs);
         codecs.insert(0, codec.clone());
         codecs.truncate(2);

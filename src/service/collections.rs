@@ -47,7 +47,10 @@ impl SettingsChange {
             return refuse("encoding", flaw);
         }
         if new.engine != EngineKind::Gabor && new.encoding != Encoding::default() {
-            return refuse("encoding", "the dissertation's encodings need `\"engine\": \"gabor\"`");
+            return refuse(
+                "encoding",
+                "the dissertation's encodings need `\"engine\": \"gabor\"`",
+            );
         }
         if new.engine == EngineKind::External && !new.keep_features {
             return refuse(
@@ -61,7 +64,9 @@ impl SettingsChange {
 
 impl Service {
     pub async fn collection(&self, name: &str) -> Result<Collection> {
-        promptly(self.store.collection(name)).await?.ok_or_else(|| Fault::no_collection(name))
+        promptly(self.store.collection(name))
+            .await?
+            .ok_or_else(|| Fault::no_collection(name))
     }
 
     pub async fn collections(&self) -> Result<Vec<Collection>> {
@@ -70,7 +75,9 @@ impl Service {
 
     pub(super) fn model(&self, engine: EngineKind) -> Result<Arc<Model>> {
         let missing = "this replica lacks the `neural` engine's models; run `likeness models pull` or pass `--models DIR`, then restart it";
-        self.models.get(engine).ok_or_else(|| Code::EngineUnavailable.because(missing))
+        self.models
+            .get(engine)
+            .ok_or_else(|| Code::EngineUnavailable.because(missing))
     }
 
     fn default_settings(&self) -> Settings {
@@ -88,9 +95,21 @@ impl Service {
     /// Until someone uses it or names its engine, `default` follows the best engine that is installed.
     pub(super) async fn ensure_default(&self) -> Result<()> {
         let mut write = self.create_or_write(DEFAULT_COLLECTION).await?;
-        let Collection { settings, contents, counter, .. } = &write.db.collection;
-        if *counter == 0 || (contents.faces == 0 && !settings.engine_chosen && settings.engine != self.models.best()) {
-            let settings = Settings { engine: self.models.best(), ..*settings };
+        let Collection {
+            settings,
+            contents,
+            counter,
+            ..
+        } = &write.db.collection;
+        if *counter == 0
+            || (contents.faces == 0
+                && !settings.engine_chosen
+                && settings.engine != self.models.best())
+        {
+            let settings = Settings {
+                engine: self.models.best(),
+                ..*settings
+            };
             self.configure(&mut write, settings).await?;
             self.commit(write).await?;
         }
@@ -98,7 +117,11 @@ impl Service {
     }
 
     pub(super) async fn create_or_write(&self, name: &str) -> Result<Write> {
-        self.write_by(name, self.store.create_or_write(name, self.default_settings())).await
+        self.write_by(
+            name,
+            self.store.create_or_write(name, self.default_settings()),
+        )
+        .await
     }
 
     /// Returns the collection, and whether it is new.
@@ -109,13 +132,26 @@ impl Service {
         may_create: bool,
     ) -> Result<(Collection, bool)> {
         self.detached(async move |this| {
-            let mut write = if may_create { this.create_or_write(&name).await? } else { this.write(&name).await? };
-            let Collection { mut settings, counter, .. } = write.db.collection;
+            let mut write = if may_create {
+                this.create_or_write(&name).await?
+            } else {
+                this.write(&name).await?
+            };
+            let Collection {
+                mut settings,
+                counter,
+                ..
+            } = write.db.collection;
             // Only `gabor` has encodings to choose from.
-            if counter == 0 && change.encoding.is_some_and(|encoding| encoding != Encoding::default()) {
+            if counter == 0
+                && change
+                    .encoding
+                    .is_some_and(|encoding| encoding != Encoding::default())
+            {
                 settings.engine = EngineKind::Gabor;
             }
-            this.configure(&mut write, change.applied_to(settings)?).await?;
+            this.configure(&mut write, change.applied_to(settings)?)
+                .await?;
             Ok((this.commit(write).await?, counter == 0))
         })
         .await
@@ -123,17 +159,27 @@ impl Service {
 
     pub(super) async fn configure(&self, write: &mut Write, settings: Settings) -> Result<()> {
         let old = std::mem::replace(&mut write.db.collection.settings, settings);
-        if write.db.collection.counter == 0 || (old.engine, old.encoding) != (settings.engine, settings.encoding) {
-            let norm = self.model(settings.engine)?.freeze(&Statistics::default(), 0);
-            self.start_afresh(write, &norm, write.db.collection.norm.number + 1, 0).await?;
+        if write.db.collection.counter == 0
+            || (old.engine, old.encoding) != (settings.engine, settings.encoding)
+        {
+            let norm = self
+                .model(settings.engine)?
+                .freeze(&Statistics::default(), 0);
+            self.start_afresh(write, &norm, write.db.collection.norm.number + 1, 0)
+                .await?;
         }
         if old.index != Index::Postgres && settings.index == Index::Postgres {
             let lacking = |error: store::Error| match error.is_outage() {
                 true => Fault::from(error),
-                false => Code::Conflict
-                    .because(format!("install pgvector, and have a superuser run `CREATE EXTENSION vector`: {error}")),
+                false => Code::Conflict.because(format!(
+                    "install pgvector, and have a superuser run `CREATE EXTENSION vector`: {error}"
+                )),
             };
-            write.db.enable_pgvector().await.map_err(|error| lacking(error).in_field("index"))?;
+            write
+                .db
+                .enable_pgvector()
+                .await
+                .map_err(|error| lacking(error).in_field("index"))?;
         }
         if old.keep_crops && !settings.keep_crops {
             write.db.delete_crops().await?;
@@ -142,11 +188,16 @@ impl Service {
     }
 
     /// Gives an empty collection its engine's model and a norm.
-    pub(super) async fn start_afresh(&self, write: &mut Write, norm: &Norm, number: i32, subjects: i64) -> Result<()> {
+    pub(super) async fn start_afresh(
+        &self,
+        write: &mut Write,
+        norm: &Norm,
+        number: i32,
+        subjects: i64,
+    ) -> Result<()> {
         let collection = &mut write.db.collection;
         if collection.contents.faces > 0 {
-            let detail =
-                "the engine and the encoding can only change while a collection has no faces; make a new collection";
+            let detail = "the engine and the encoding can only change while a collection has no faces; make a new collection";
             return Err(Code::Conflict.because(detail));
         }
         collection.model = self.model(collection.settings.engine)?.id.clone();
@@ -159,8 +210,11 @@ impl Service {
     pub async fn mean_face(&self, name: &Name) -> Result<Vec<u8>> {
         let codec = self.codec(&self.collection(name).await?).await?;
         self.compute(move || match &codec.model.engine {
-            Some(Engine::Gabor(gabor)) => Ok(png(&gabor.typical_face(&codec.encoder.norm.mean).into())),
-            _ => Err(Code::Conflict.because("only the jets of a `gabor` collection can be drawn as a face")),
+            Some(Engine::Gabor(gabor)) => {
+                Ok(png(&gabor.typical_face(&codec.encoder.norm.mean).into()))
+            }
+            _ => Err(Code::Conflict
+                .because("only the jets of a `gabor` collection can be drawn as a face")),
         })
         .await
     }

@@ -48,7 +48,9 @@ pub(super) struct Arrival {
 
 impl Observation {
     pub(super) fn fit_to_enroll(&self) -> Result<()> {
-        let Some(flaw) = self.face.as_ref().and_then(|face| face.flaw) else { return Ok(()) };
+        let Some(flaw) = self.face.as_ref().and_then(|face| face.flaw) else {
+            return Ok(());
+        };
         let code = match flaw {
             Flaw::TooSmall(_) => Code::FaceTooSmall,
             Flaw::Blurred => Code::FaceBlurred,
@@ -59,7 +61,12 @@ impl Observation {
 }
 
 impl Service {
-    pub async fn enroll(&self, collection: &Name, enrollment: Enrollment, options: EnrollOptions) -> Result<Enrolled> {
+    pub async fn enroll(
+        &self,
+        collection: &Name,
+        enrollment: Enrollment,
+        options: EnrollOptions,
+    ) -> Result<Enrolled> {
         let seen = self.collection(collection).await?;
         if options.unique {
             // So that a long load does not happen under the lock.
@@ -67,11 +74,18 @@ impl Service {
         }
         let model = self.model_of(&seen)?;
         let (this, observer, collection) = (self.clone(), model.clone(), collection.clone());
-        let arrival = self.pool.run(move || this.admit(&observer, enrollment, options.main_face)).await??;
+        let arrival = self
+            .pool
+            .run(move || this.admit(&observer, enrollment, options.main_face))
+            .await??;
         self.detached(async move |this| {
             let mut write = this.write(&collection).await?;
-            let (mut encoded, refusal) = this.encode_arrivals(&mut write, &model, vec![arrival]).await?;
-            let Some(face) = encoded.pop() else { return Err(refusal.expect("a face is encoded or refused")) };
+            let (mut encoded, refusal) = this
+                .encode_arrivals(&mut write, &model, vec![arrival])
+                .await?;
+            let Some(face) = encoded.pop() else {
+                return Err(refusal.expect("a face is encoded or refused"));
+            };
             if options.unique {
                 this.refuse_lookalike(&mut write, &face).await?;
             }
@@ -84,7 +98,12 @@ impl Service {
     }
 
     /// From inside a job.
-    pub(super) fn admit(&self, model: &Model, enrollment: Enrollment, main_face: bool) -> Result<Arrival> {
+    pub(super) fn admit(
+        &self,
+        model: &Model,
+        enrollment: Enrollment,
+        main_face: bool,
+    ) -> Result<Arrival> {
         let mut faces = self.observe(model, enrollment.input, if main_face { 1 } else { 2 })?;
         if faces.len() > 1 {
             return Err(Code::SeveralFaces
@@ -112,23 +131,31 @@ impl Service {
     ) -> Result<(Vec<Ready>, Option<Fault>)> {
         let collection = write.db.collection.clone();
         if collection.model != model.id {
-            return Err(Code::Conflict.because("the collection's engine changed during the call; send the face again"));
+            return Err(Code::Conflict
+                .because("the collection's engine changed during the call; send the face again"));
         }
         let codec = self.codec_in(write, &collection.norm).await?;
         let next = match &collection.renorm {
             Some(renorm) => Some(self.codec_in(write, &renorm.norm).await?),
             None => None,
         };
-        let first_length =
-            arrivals.iter().find_map(|arrival| arrival.signature.features()).map(|features| features.0.len());
+        let first_length = arrivals
+            .iter()
+            .find_map(|arrival| arrival.signature.features())
+            .map(|features| features.0.len());
         let dimensions = collection.contents.dimensions.or(first_length);
         write.db.collection.contents.dimensions = dimensions;
         let encode = move || {
             let mut ready = Vec::with_capacity(arrivals.len());
             for arrival in arrivals {
-                let next_bits = || Some(next.as_ref()?.encoder.encode(arrival.signature.features()?));
+                let next_bits =
+                    || Some(next.as_ref()?.encoder.encode(arrival.signature.features()?));
                 match codec.bits(&arrival.signature, dimensions) {
-                    Ok(bits) => ready.push(Ready { bits, next_bits: next_bits(), arrival }),
+                    Ok(bits) => ready.push(Ready {
+                        bits,
+                        next_bits: next_bits(),
+                        arrival,
+                    }),
                     Err(fault) => return (ready, Some(fault)),
                 }
             }
@@ -146,10 +173,23 @@ impl Service {
                 "the collection has no thresholds yet, so `unique` cannot be checked; enroll more subjects first",
             ));
         }
-        let nearest = self.nearest(&self.view(&collection).await?, vec![collection.probe(face.bits, 2)]).await?;
+        let nearest = self
+            .nearest(
+                &self.view(&collection).await?,
+                vec![collection.probe(face.bits, 2)],
+            )
+            .await?;
         let winners = write.db.winners(face.bits, &nearest[0]).await?;
-        let other = winners.into_iter().find(|winner| winner.subject != *face.arrival.subject);
-        match other.filter(|other| Decision { differing: other.differing.cast_unsigned(), threshold }.is_match()) {
+        let other = winners
+            .into_iter()
+            .find(|winner| winner.subject != *face.arrival.subject);
+        match other.filter(|other| {
+            Decision {
+                differing: other.differing.cast_unsigned(),
+                threshold,
+            }
+            .is_match()
+        }) {
             Some(other) => Err(Code::AlreadyEnrolled
                 .because(format!("this face matches the subject `{}`", other.subject))
                 .with("subject", other.subject)),
@@ -168,10 +208,16 @@ pub(super) struct Ready {
 impl Write {
     /// Stores the faces that are not there yet. A face is there if its subject has the same b-string.
     pub(super) async fn add_faces(&mut self, faces: Vec<Ready>) -> Result<Vec<Enrolled>> {
-        let (settings, last_old) = (self.db.collection.settings, self.db.collection.contents.last_subject);
-        let named = faces
-            .iter()
-            .map(|Ready { arrival, .. }| (&*arrival.subject, arrival.metadata.as_ref().map(|metadata| &*metadata.0)));
+        let (settings, last_old) = (
+            self.db.collection.settings,
+            self.db.collection.contents.last_subject,
+        );
+        let named = faces.iter().map(|Ready { arrival, .. }| {
+            (
+                &*arrival.subject,
+                arrival.metadata.as_ref().map(|metadata| &*metadata.0),
+            )
+        });
         let subjects = self.db.ensure_subjects(&Vec::from_iter(named)).await?;
 
         let ids: Vec<Uuid> = faces.iter().filter_map(|face| face.arrival.id).collect();
@@ -183,31 +229,64 @@ impl Write {
             .unzip();
         let stored = self.db.faces_like(&ids, &old_subjects, &old_bits).await?;
         let mut taken_ids: HashSet<Uuid> = stored.iter().map(|&(id, ..)| id).collect();
-        let mut known: HashMap<(i64, BString), Uuid> =
-            stored.into_iter().map(|(id, subject, bits)| ((subject, bits), id)).collect();
+        let mut known: HashMap<(i64, BString), Uuid> = stored
+            .into_iter()
+            .map(|(id, subject, bits)| ((subject, bits), id))
+            .collect();
 
         let (mut rows, mut enrolled) = (Vec::new(), Vec::new());
-        for (Ready { arrival, bits, next_bits }, subject) in faces.into_iter().zip(subjects) {
+        for (
+            Ready {
+                arrival,
+                bits,
+                next_bits,
+            },
+            subject,
+        ) in faces.into_iter().zip(subjects)
+        {
             let is_new = !known.contains_key(&(subject, bits));
-            let free_id = || arrival.id.filter(|&id| taken_ids.insert(id)).unwrap_or_else(Uuid::now_v7);
+            let free_id = || {
+                arrival
+                    .id
+                    .filter(|&id| taken_ids.insert(id))
+                    .unwrap_or_else(Uuid::now_v7)
+            };
             let id = *known.entry((subject, bits)).or_insert_with(free_id);
-            enrolled.push(Enrolled { face_id: id, bounds: arrival.bounds, is_new });
+            enrolled.push(Enrolled {
+                face_id: id,
+                bounds: arrival.bounds,
+                is_new,
+            });
             if is_new {
-                let features = arrival.signature.features().filter(|_| settings.keep_features).cloned();
+                let features = arrival
+                    .signature
+                    .features()
+                    .filter(|_| settings.keep_features)
+                    .cloned();
                 let face = NewFace {
                     id,
                     bounds: arrival.bounds,
                     features,
                     crop: arrival.crop.filter(|_| settings.keep_crops),
                 };
-                rows.push(FaceRow { subject, face, bits, next_bits });
+                rows.push(FaceRow {
+                    subject,
+                    face,
+                    bits,
+                    next_bits,
+                });
             }
         }
         if rows.iter().any(|row| row.face.features.is_none()) {
             self.db.collection.renorm = None;
         }
         let recount = self
-            .recount(rows.iter().filter(|row| row.face.features.is_some()).map(|row| row.subject).collect())
+            .recount(
+                rows.iter()
+                    .filter(|row| row.face.features.is_some())
+                    .map(|row| row.subject)
+                    .collect(),
+            )
             .await?;
         self.db.insert_faces(&rows).await?;
         self.settle(recount).await?;

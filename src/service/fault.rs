@@ -53,7 +53,11 @@ pub type Result<T> = std::result::Result<T, Fault>;
 
 impl Code {
     pub fn because(self, detail: impl ToString) -> Fault {
-        Fault { code: self, detail: detail.to_string(), facts: Box::default() }
+        Fault {
+            code: self,
+            detail: detail.to_string(),
+            facts: Box::default(),
+        }
     }
 }
 
@@ -74,7 +78,9 @@ impl Fault {
     }
 
     pub fn no_subject(name: &str) -> Self {
-        Code::NotFound.because(format!("there is no subject `{name}` in this collection; enrolling a face makes one"))
+        Code::NotFound.because(format!(
+            "there is no subject `{name}` in this collection; enrolling a face makes one"
+        ))
     }
 
     pub fn no_face() -> Self {

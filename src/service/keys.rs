@@ -23,7 +23,8 @@ impl Grant {
                 Err(Code::Forbidden.because(format!("this key is only for the collection `{own}`")))
             }
             _ if self.role < role => {
-                Err(Code::Forbidden.because(format!("this call needs a key with the role `{role}`")))
+                Err(Code::Forbidden
+                    .because(format!("this call needs a key with the role `{role}`")))
             }
             _ => Ok(()),
         }
@@ -31,7 +32,10 @@ impl Grant {
 }
 
 pub fn new_secret() -> String {
-    format!("lk_{}", BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()))
+    format!(
+        "lk_{}",
+        BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
+    )
 }
 
 /// Secrets are long and random, so a fast hash is enough.
@@ -47,8 +51,18 @@ pub async fn create_key(
     label: Option<&Name>,
 ) -> Result<(Key, String)> {
     let (secret, collection) = (new_secret(), collection.map(|name| &**name));
-    let key = store.create_key(&hash(&secret), role, collection, label.map(|label| &**label)).await?;
-    Ok((key.ok_or_else(|| Fault::no_collection(collection.unwrap_or_default()))?, secret))
+    let key = store
+        .create_key(
+            &hash(&secret),
+            role,
+            collection,
+            label.map(|label| &**label),
+        )
+        .await?;
+    Ok((
+        key.ok_or_else(|| Fault::no_collection(collection.unwrap_or_default()))?,
+        secret,
+    ))
 }
 
 impl Service {
@@ -56,12 +70,18 @@ impl Service {
     pub async fn authenticate(&self, secret: &str) -> Result<Grant> {
         let hash = hash(secret);
         if hash.ct_eq(&self.admin_hash).into() {
-            return Ok(Grant { role: Role::Admin, collection: None });
+            return Ok(Grant {
+                role: Role::Admin,
+                collection: None,
+            });
         }
         let key = promptly(self.store.key(&hash))
             .await?
             .ok_or_else(|| Code::Unauthorized.because("this key is unknown or revoked"))?;
-        Ok(Grant { role: key.role, collection: key.collection })
+        Ok(Grant {
+            role: key.role,
+            collection: key.collection,
+        })
     }
 
     pub async fn create_key(

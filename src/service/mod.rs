@@ -103,12 +103,18 @@ impl Service {
     }
 
     /// For the layer above, which has large requests to parse.
-    pub async fn compute<T: Send + 'static>(&self, job: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.pool.run(job).await?
     }
 
     /// The same, for a call that has been let in and must not be refused half-way.
-    pub async fn compute_admitted<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    pub async fn compute_admitted<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
         self.pool.run_admitted(job).await
     }
 
@@ -128,5 +134,9 @@ fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 /// For a call's first query, so that a database that hangs is reported like one that is gone.
 async fn promptly<T>(query: impl Future<Output = crate::store::Result<T>>) -> Result<T> {
     let late = |_| Code::Unavailable.because("the database does not answer; try again shortly");
-    Ok(tokio::time::timeout(std::time::Duration::from_secs(10), query).await.map_err(late)??)
+    Ok(
+        tokio::time::timeout(std::time::Duration::from_secs(10), query)
+            .await
+            .map_err(late)??,
+    )
 }

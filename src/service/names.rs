@@ -21,7 +21,9 @@ impl Name {
         let name = Self::fragment(text)?;
         match name.as_str() {
             "" => Err(Code::BadName.because("a name cannot be blank")),
-            "." | ".." => Err(Code::BadName.because("a name cannot be `.` or `..`, which URLs drop")),
+            "." | ".." => {
+                Err(Code::BadName.because("a name cannot be `.` or `..`, which URLs drop"))
+            }
             _ => Ok(Self(name)),
         }
     }
@@ -30,7 +32,8 @@ impl Name {
     pub fn fragment(text: &str) -> Result<String> {
         let fragment: String = text.trim().nfc().take(MAX_NAME_CHARS + 1).collect();
         if fragment.contains(char::is_control) {
-            return Err(Code::BadName.because("a name cannot hold NUL, line breaks or other control characters"));
+            return Err(Code::BadName
+                .because("a name cannot hold NUL, line breaks or other control characters"));
         }
         if fragment.chars().count() > MAX_NAME_CHARS {
             return Err(Code::BadName.because("a name can have at most 256 characters"));
@@ -55,13 +58,17 @@ impl Metadata {
     pub fn parse(json: &[u8]) -> Result<Self> {
         let refuse = |why: String| Code::BadRequest.because(why).in_field("metadata");
         let too_large = || refuse("it can be at most 16 KiB of JSON, 16 levels deep".into());
-        let json = Some(json).filter(|json| json.len() <= MAX_METADATA_BYTES).ok_or_else(too_large)?;
+        let json = Some(json)
+            .filter(|json| json.len() <= MAX_METADATA_BYTES)
+            .ok_or_else(too_large)?;
         let not_json = |error| refuse(format!("it is not JSON: {error}"));
         if depth(&serde_json::from_slice(json).map_err(not_json)?) > MAX_METADATA_DEPTH {
             return Err(too_large());
         }
         // In valid JSON a line break is only ever white space, and an export has one line per face.
-        RawValue::from_string(String::from_utf8_lossy(json).replace(['\r', '\n'], " ")).map(Self).map_err(not_json)
+        RawValue::from_string(String::from_utf8_lossy(json).replace(['\r', '\n'], " "))
+            .map(Self)
+            .map_err(not_json)
     }
 }
 

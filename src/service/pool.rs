@@ -27,16 +27,29 @@ impl Pool {
     }
 
     /// Runs `job`, unless the queue is full. It never starts if the caller leaves while it waits.
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-        let full = |_| Code::Overloaded.because("too many calls are waiting for a worker; try again shortly");
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let full = |_| {
+            Code::Overloaded.because("too many calls are waiting for a worker; try again shortly")
+        };
         let _place = self.places.try_acquire().map_err(full)?;
         self.run_admitted(job).await
     }
 
     /// For the later steps of a call that has been let in, which should not be thrown away.
-    pub async fn run_admitted<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    pub async fn run_admitted<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
         let queued = Instant::now();
-        let worker = self.workers.clone().acquire_owned().await.expect("the pool is never closed");
+        let worker = self
+            .workers
+            .clone()
+            .acquire_owned()
+            .await
+            .expect("the pool is never closed");
         metrics::histogram!("likeness_queue_seconds").record(queued.elapsed());
         // The permit goes with the job, which outlives a caller that hangs up.
         Ok(tokio::task::spawn_blocking(move || (job(), worker).0).await?)
@@ -44,18 +57,24 @@ impl Pool {
 
     /// From inside a job: up to `most` of the idle workers, for as long as the result is held.
     pub fn borrow_idle(&self, most: usize) -> Option<SemaphorePermit<'_>> {
-        self.workers.try_acquire_many(self.workers.available_permits().min(most) as u32).ok()
+        self.workers
+            .try_acquire_many(self.workers.available_permits().min(most) as u32)
+            .ok()
     }
 
     /// From inside a job: waits until there is room for this many pixels.
     pub fn reserve_pixels(&self, pixels: u32) -> SemaphorePermit<'_> {
-        Handle::current().block_on(self.pixels.acquire_many(pixels)).expect("the pool is never closed")
+        Handle::current()
+            .block_on(self.pixels.acquire_many(pixels))
+            .expect("the pool is never closed")
     }
 }
 
 /// For the short jobs of a write, which must not hold up every other write while photos go first.
 /// There are never more of them than connections to the database.
-pub async fn run_under_lock<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub async fn run_under_lock<T: Send + 'static>(
+    job: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     Ok(tokio::task::spawn_blocking(job).await?)
 }
 
@@ -68,7 +87,12 @@ mod tests {
     #[tokio::test]
     async fn a_panic_costs_one_call_and_no_worker() {
         let pool = Pool::new(1, 0);
-        assert_eq!(pool.run(|| panic!("on purpose")).await.map_err(|fault| fault.code), Err::<(), _>(Code::Internal));
+        assert_eq!(
+            pool.run(|| panic!("on purpose"))
+                .await
+                .map_err(|fault| fault.code),
+            Err::<(), _>(Code::Internal)
+        );
         assert_eq!(pool.run(|| 7).await.unwrap(), 7);
     }
 
@@ -86,8 +110,13 @@ mod tests {
     async fn two_huge_photos_are_never_decoded_together() {
         let pool = Arc::new(Pool::new(2, 0));
         let inner = pool.clone();
-        let second_fits =
-            move || (inner.reserve_pixels(70_000_000), inner.pixels.try_acquire_many(70_000_000).is_ok()).1;
+        let second_fits = move || {
+            (
+                inner.reserve_pixels(70_000_000),
+                inner.pixels.try_acquire_many(70_000_000).is_ok(),
+            )
+                .1
+        };
         assert!(!pool.run(second_fits).await.unwrap());
     }
 }

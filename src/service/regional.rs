@@ -22,7 +22,11 @@ pub struct Ballot {
 
 impl Service {
     /// Returns how many subjects it learnt from, and the votes that a subject with one face needs.
-    pub async fn train_regional(&self, collection: Name, subspace: Subspace) -> Result<(usize, usize)> {
+    pub async fn train_regional(
+        &self,
+        collection: Name,
+        subspace: Subspace,
+    ) -> Result<(usize, usize)> {
         self.detached(async move |this| {
             let mut write = this.write(&collection).await?;
             let crops = write.db.sample_of_crops(TRAINING_SUBJECTS, TRAINING_CROPS_EACH).await?;
@@ -39,29 +43,52 @@ impl Service {
         .await
     }
 
-    pub async fn verify_regional(&self, collection: &Name, subject: &Name, input: Input) -> Result<Ballot> {
+    pub async fn verify_regional(
+        &self,
+        collection: &Name,
+        subject: &Name,
+        input: Input,
+    ) -> Result<Ballot> {
         let collection = self.collection(collection).await?;
         let Collection { id, settings, .. } = collection;
-        let untrained =
-            || Code::Conflict.because("this collection has no regional model; POST to its /regional/train first");
+        let untrained = || {
+            Code::Conflict
+                .because("this collection has no regional model; POST to its /regional/train first")
+        };
         let verifier = self.store.regional_model(id).await?.ok_or_else(untrained)?;
-        let subject = self.store.subject(id, subject).await?.ok_or_else(|| Fault::no_subject(subject))?;
-        let enrolled: Vec<Crop> =
-            self.store.crops(id, subject.id, COMPARED_CROPS).await?.iter().map(|crop| Crop::new(crop)).collect();
+        let subject = self
+            .store
+            .subject(id, subject)
+            .await?
+            .ok_or_else(|| Fault::no_subject(subject))?;
+        let enrolled: Vec<Crop> = self
+            .store
+            .crops(id, subject.id, COMPARED_CROPS)
+            .await?
+            .iter()
+            .map(|crop| Crop::new(crop))
+            .collect();
         if enrolled.is_empty() {
-            return Err(
-                Code::Conflict.because("this subject has no crop; enroll a photo of them while `keep_crops` is on")
-            );
+            return Err(Code::Conflict.because(
+                "this subject has no crop; enroll a photo of them while `keep_crops` is on",
+            ));
         }
         let (this, model) = (self.clone(), self.model_of(&collection)?);
         self.compute(move || {
-            let seen = this.observe(&model, input, 1)?.pop().ok_or_else(Fault::no_face)?;
-            let face = seen
-                .face
-                .ok_or_else(|| Code::BadRequest.because("regional voting compares pixels, so it takes an image"))?;
+            let seen = this
+                .observe(&model, input, 1)?
+                .pop()
+                .ok_or_else(Fault::no_face)?;
+            let face = seen.face.ok_or_else(|| {
+                Code::BadRequest.because("regional voting compares pixels, so it takes an image")
+            })?;
             let verifier: Verifier = postcard::from_bytes(&verifier).map_err(Fault::internal)?;
             let needed = verifier.votes_needed(settings.false_accept_rate / enrolled.len() as f64);
-            Ok(Ballot { votes: verifier.votes(&Crop::new(&face.crop), &enrolled), needed, face })
+            Ok(Ballot {
+                votes: verifier.votes(&Crop::new(&face.crop), &enrolled),
+                needed,
+                face,
+            })
         })
         .await
     }

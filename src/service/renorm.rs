@@ -30,7 +30,10 @@ impl Service {
 
     pub(super) async fn renorm_if_due(&self, write: &mut Write) -> Result<()> {
         let collection = &write.db.collection;
-        let (subjects, newcomers) = (collection.contents.subjects as usize, collection.contents.newcomers as usize);
+        let (subjects, newcomers) = (
+            collection.contents.subjects as usize,
+            collection.contents.newcomers as usize,
+        );
         if collection.renorm.is_none()
             && obstacle(collection).is_none()
             && is_outgrown(collection.norm.subjects as usize, subjects, newcomers)
@@ -44,10 +47,18 @@ impl Service {
         let (statistics, collection) = (write.db.statistics().await?, &write.db.collection);
         // Subjects without faces say nothing about the average one.
         let subjects = collection.contents.subjects.min(statistics.count);
-        let norm = self.model_of(collection)?.freeze(&statistics, subjects as usize);
-        let norm = self.save_norm(write, &norm, write.db.collection.norm.number + 1, subjects).await?;
+        let norm = self
+            .model_of(collection)?
+            .freeze(&statistics, subjects as usize);
+        let norm = self
+            .save_norm(write, &norm, write.db.collection.norm.number + 1, subjects)
+            .await?;
         let collection = &mut write.db.collection;
-        collection.renorm = Some(Renorm { norm, after: uuid::Uuid::nil(), done: 0 });
+        collection.renorm = Some(Renorm {
+            norm,
+            after: uuid::Uuid::nil(),
+            done: 0,
+        });
         collection.contents.newcomers = 0;
         if collection.contents.faces < BATCH as i64 {
             self.renorm_batch(write).await?;
@@ -73,11 +84,23 @@ impl Service {
     }
 
     async fn renorm_batch(&self, write: &mut Write) -> Result<()> {
-        let Some(mut renorm) = write.db.collection.renorm.take() else { return Ok(()) };
+        let Some(mut renorm) = write.db.collection.renorm.take() else {
+            return Ok(());
+        };
         let codec = self.codec_in(write, &renorm.norm).await?;
-        let (ids, faces): (Vec<_>, Vec<_>) = write.db.features_after(renorm.after, BATCH).await?.into_iter().unzip();
-        let bits: Vec<_> =
-            run_under_lock(move || faces.iter().map(|face| codec.encoder.encode(face)).collect()).await?;
+        let (ids, faces): (Vec<_>, Vec<_>) = write
+            .db
+            .features_after(renorm.after, BATCH)
+            .await?
+            .into_iter()
+            .unzip();
+        let bits: Vec<_> = run_under_lock(move || {
+            faces
+                .iter()
+                .map(|face| codec.encoder.encode(face))
+                .collect()
+        })
+        .await?;
         write.db.save_next_bits(&ids, &bits).await?;
         if ids.len() < BATCH {
             write.db.collection.norm = renorm.norm;
@@ -110,7 +133,9 @@ impl Service {
 
 fn obstacle(collection: &Collection) -> Option<String> {
     match collection.contents.bare_faces {
-        0 if collection.contents.faces == 0 => Some("the collection has no faces to take a norm from".into()),
+        0 if collection.contents.faces == 0 => {
+            Some("the collection has no faces to take a norm from".into())
+        }
         0 => None,
         bare => Some(format!(
             "{bare} faces are stored without features and cannot be re-encoded, so the collection keeps its norm"

@@ -39,14 +39,22 @@ pub struct View {
 
 impl Service {
     pub(super) fn mirror(&self, collection: &str) -> Arc<Mirror> {
-        locked(&self.mirrors).entry(collection.to_owned()).or_default().clone()
+        locked(&self.mirrors)
+            .entry(collection.to_owned())
+            .or_default()
+            .clone()
     }
 
     /// A view that holds every write that `seen`, just read from the database, counts.
     pub(super) async fn view(&self, seen: &Collection) -> Result<Arc<View>> {
-        let (mirror, asked, (id, token)) = (self.mirror(&seen.name), Instant::now(), (seen.id, seen.token));
-        let serves =
-            move |view: &Arc<View>| view.collection.id == id && (view.collection.token == token || view.as_of > asked);
+        let (mirror, asked, (id, token)) = (
+            self.mirror(&seen.name),
+            Instant::now(),
+            (seen.id, seen.token),
+        );
+        let serves = move |view: &Arc<View>| {
+            view.collection.id == id && (view.collection.token == token || view.as_of > asked)
+        };
         if let Some(view) = locked(&mirror.view).clone().filter(serves) {
             return Ok(view);
         }
@@ -59,17 +67,36 @@ impl Service {
                 return Ok(view);
             }
             let as_of = Instant::now();
-            let mut snapshot = this.store.snapshot(id).await?.ok_or_else(|| Fault::no_collection(&name))?;
+            let mut snapshot = this
+                .store
+                .snapshot(id)
+                .await?
+                .ok_or_else(|| Fault::no_collection(&name))?;
             let gallery = this.next_gallery(old, &mut snapshot).await?;
-            let view = Arc::new(View { collection: snapshot.collection, gallery, waiting: Waiting::default(), as_of });
+            let view = Arc::new(View {
+                collection: snapshot.collection,
+                gallery,
+                waiting: Waiting::default(),
+                as_of,
+            });
             *locked(&mirror.view) = Some(view.clone());
             Ok(view)
         };
         tokio::spawn(catch_up).await?
     }
 
-    async fn next_gallery(&self, old: Option<Arc<View>>, snapshot: &mut Snapshot) -> Result<Gallery> {
-        let layout = |collection: &Collection| (collection.id, collection.norm.clone(), collection.settings.index);
+    async fn next_gallery(
+        &self,
+        old: Option<Arc<View>>,
+        snapshot: &mut Snapshot,
+    ) -> Result<Gallery> {
+        let layout = |collection: &Collection| {
+            (
+                collection.id,
+                collection.norm.clone(),
+                collection.settings.index,
+            )
+        };
         if snapshot.collection.settings.index == Index::Postgres {
             return Ok(Gallery::default());
         }
@@ -80,7 +107,11 @@ impl Service {
             let fresh = snapshot.entries_of(&changed).await?;
             let is_light = changed.len() <= 4;
             let patch = move || old.gallery.with(&changed, &fresh);
-            return if is_light { Ok(patch()) } else { self.pool.run_admitted(patch).await };
+            return if is_light {
+                Ok(patch())
+            } else {
+                self.pool.run_admitted(patch).await
+            };
         }
         metrics::counter!("likeness_gallery_loads_total").increment(1);
         let (mut packer, mut entries) = (Packer::default(), pin!(snapshot.entries()));
@@ -110,12 +141,19 @@ impl Service {
 
     async fn follow_database(&self) -> Result<()> {
         let collections = promptly(self.store.collections()).await?;
-        locked(&self.mirrors)
-            .retain(|name, _| collections.binary_search_by(|collection| collection.name.cmp(name)).is_ok());
+        locked(&self.mirrors).retain(|name, _| {
+            collections
+                .binary_search_by(|collection| collection.name.cmp(name))
+                .is_ok()
+        });
         let (mut faces, mut outcome) = (0, Ok(()));
         for collection in &collections {
             // One collection's trouble must not keep deleted faces in the others' galleries.
-            outcome = outcome.and(self.view(collection).await.map(|view| faces += view.gallery.faces()));
+            outcome = outcome.and(
+                self.view(collection)
+                    .await
+                    .map(|view| faces += view.gallery.faces()),
+            );
         }
         metrics::gauge!("likeness_gallery_faces").set(faces as f64);
         outcome

@@ -25,7 +25,10 @@ fn with_template(collection: &Collection, face: Face) -> Result<(Face, Template)
 
 impl Write {
     async fn subject(&mut self, name: &str) -> Result<Subject> {
-        self.db.subject(name).await?.ok_or_else(|| Fault::no_subject(name))
+        self.db
+            .subject(name)
+            .await?
+            .ok_or_else(|| Fault::no_subject(name))
     }
 
     async fn delete_faces(&mut self, subjects: &[i64], only: Option<Uuid>) -> Result<i64> {
@@ -44,8 +47,22 @@ impl Service {
             .ok_or_else(|| Fault::no_subject(subject))
     }
 
-    pub async fn subjects(&self, collection: &Name, after: &str, search: &str, limit: usize) -> Result<Vec<Subject>> {
-        Ok(self.store.subjects(self.collection(collection).await?.id, after, search, limit as i64).await?)
+    pub async fn subjects(
+        &self,
+        collection: &Name,
+        after: &str,
+        search: &str,
+        limit: usize,
+    ) -> Result<Vec<Subject>> {
+        Ok(self
+            .store
+            .subjects(
+                self.collection(collection).await?.id,
+                after,
+                search,
+                limit as i64,
+            )
+            .await?)
     }
 
     pub async fn faces(
@@ -56,13 +73,28 @@ impl Service {
         limit: usize,
     ) -> Result<Vec<(Face, Template)>> {
         let collection = self.collection(collection).await?;
-        let subject = self.store.subject(collection.id, subject).await?.ok_or_else(|| Fault::no_subject(subject))?;
-        let faces = self.store.faces(&collection, subject.id, after, limit as i64).await?;
-        faces.into_iter().map(|face| with_template(&collection, face)).collect()
+        let subject = self
+            .store
+            .subject(collection.id, subject)
+            .await?
+            .ok_or_else(|| Fault::no_subject(subject))?;
+        let faces = self
+            .store
+            .faces(&collection, subject.id, after, limit as i64)
+            .await?;
+        faces
+            .into_iter()
+            .map(|face| with_template(&collection, face))
+            .collect()
     }
 
     /// With a subject, only a face of that subject.
-    pub async fn face(&self, collection: &Name, subject: Option<&Name>, id: Uuid) -> Result<(Face, Template)> {
+    pub async fn face(
+        &self,
+        collection: &Name,
+        subject: Option<&Name>,
+        id: Uuid,
+    ) -> Result<(Face, Template)> {
         let collection = self.collection(collection).await?;
         let face = self
             .store
@@ -80,12 +112,24 @@ impl Service {
         skip: usize,
         limit: usize,
     ) -> Result<(Vec<Face>, usize)> {
-        let (collection, subject) = (self.collection(collection).await?, subject.map(|name| &**name));
+        let (collection, subject) = (
+            self.collection(collection).await?,
+            subject.map(|name| &**name),
+        );
         let total = match subject {
-            Some(name) => self.store.subject(collection.id, name).await?.map_or(0, |subject| subject.faces),
+            Some(name) => self
+                .store
+                .subject(collection.id, name)
+                .await?
+                .map_or(0, |subject| subject.faces),
             None => collection.contents.faces,
         };
-        Ok((self.store.numbered_faces(&collection, subject, skip as i64, limit as i64).await?, total as usize))
+        Ok((
+            self.store
+                .numbered_faces(&collection, subject, skip as i64, limit as i64)
+                .await?,
+            total as usize,
+        ))
     }
 
     /// Makes a subject that has no faces yet.
@@ -93,7 +137,8 @@ impl Service {
         self.detached(async move |this| {
             let mut write = this.write(&collection).await?;
             if write.db.subject(&subject).await?.is_some() {
-                return Err(Code::SubjectExists.because(format!("there is a subject `{}` already", &*subject)));
+                return Err(Code::SubjectExists
+                    .because(format!("there is a subject `{}` already", &*subject)));
             }
             write.db.ensure_subjects(&[(&subject, None)]).await?;
             this.commit(write).await.map(drop)
@@ -115,7 +160,12 @@ impl Service {
         .await
     }
 
-    pub async fn change_subject(&self, collection: Name, subject: Name, change: SubjectChange) -> Result<Subject> {
+    pub async fn change_subject(
+        &self,
+        collection: Name,
+        subject: Name,
+        change: SubjectChange,
+    ) -> Result<Subject> {
         self.detached(async move |this| {
             let mut write = this.write(&collection).await?;
             let mut subject = write.subject(&subject).await?;
@@ -171,6 +221,13 @@ async fn merge(write: &mut Write, source: Subject, target: Subject) -> Result<Su
     write.db.move_faces(source.id, target.id).await?;
     write.settle(recount).await?;
     write.db.delete_subjects(&[source.id]).await?;
-    let metadata = target.metadata.filter(|metadata| metadata.get() != "null").or(source.metadata);
-    Ok(Subject { faces: source.faces + target.faces, metadata, ..target })
+    let metadata = target
+        .metadata
+        .filter(|metadata| metadata.get() != "null")
+        .or(source.metadata);
+    Ok(Subject {
+        faces: source.faces + target.faces,
+        metadata,
+        ..target
+    })
 }

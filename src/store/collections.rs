@@ -47,6 +47,8 @@ pub struct Settings {
 /// Where identify searches.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Index {
     Memory,
     Postgres,
@@ -94,7 +96,9 @@ impl Store {
     }
 
     pub async fn collections(&self) -> Result<Vec<Collection>> {
-        Ok(query_as("SELECT * FROM collections ORDER BY name").fetch_all(&mut *self.link().await?).await?)
+        Ok(query_as("SELECT * FROM collections ORDER BY name")
+            .fetch_all(&mut *self.link().await?)
+            .await?)
     }
 
     pub async fn norm(&self, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
@@ -104,15 +108,27 @@ impl Store {
 
 impl Snapshot {
     pub async fn norm(&mut self) -> Result<Norm> {
-        Ok(norm(&mut self.transaction, self.collection.id, &self.collection.norm)
-            .await?
-            .ok_or(sqlx::Error::RowNotFound)?)
+        Ok(norm(
+            &mut self.transaction,
+            self.collection.id,
+            &self.collection.norm,
+        )
+        .await?
+        .ok_or(sqlx::Error::RowNotFound)?)
     }
 }
 
-async fn norm(database: &mut sqlx::PgConnection, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
+async fn norm(
+    database: &mut sqlx::PgConnection,
+    collection: i64,
+    tag: &NormTag,
+) -> Result<Option<Norm>> {
     let select = query_scalar("SELECT norm FROM norms WHERE collection = $1 AND fingerprint = $2");
-    let norm: Option<Json<Norm>> = select.bind(collection).bind(&tag.fingerprint).fetch_optional(database).await?;
+    let norm: Option<Json<Norm>> = select
+        .bind(collection)
+        .bind(&tag.fingerprint)
+        .fetch_optional(database)
+        .await?;
     Ok(norm.map(|Json(norm)| norm))
 }
 
@@ -137,10 +153,13 @@ impl Writer {
     }
 
     pub async fn statistics(&mut self) -> Result<Statistics> {
-        let select = query_scalar("SELECT sums FROM statistics WHERE collection = $1").bind(self.collection.id);
+        let select = query_scalar("SELECT sums FROM statistics WHERE collection = $1")
+            .bind(self.collection.id);
         let sums: Option<Vec<u8>> = select.fetch_optional(&mut *self.transaction).await?;
         let statistics = sums.map(|sums| postcard::from_bytes(&sums)).transpose();
-        Ok(statistics.map_err(|error| sqlx::Error::Decode(error.into()))?.unwrap_or_default())
+        Ok(statistics
+            .map_err(|error| sqlx::Error::Decode(error.into()))?
+            .unwrap_or_default())
     }
 
     pub async fn save_statistics(&mut self, statistics: &Statistics) -> Result<()> {

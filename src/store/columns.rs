@@ -12,7 +12,11 @@ use crate::dfm::features::Features;
 /// The SQL for a face's b-string under the norm whose number is the SQL expression `$norm`.
 macro_rules! bits_under {
     ($norm:literal) => {
-        concat!("(CASE WHEN ", $norm, " % 2 = 1 THEN bits_odd ELSE bits_even END)")
+        concat!(
+            "(CASE WHEN ",
+            $norm,
+            " % 2 = 1 THEN bits_odd ELSE bits_even END)"
+        )
     };
 }
 pub(super) use bits_under;
@@ -40,7 +44,11 @@ impl Encode<'_, Postgres> for BString {
 
 impl Decode<'_, Postgres> for BString {
     fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
-        Ok(value.as_bytes()?.get(4..).and_then(Self::from_bytes).ok_or("a b-string has 1,920 bits")?)
+        Ok(value
+            .as_bytes()?
+            .get(4..)
+            .and_then(Self::from_bytes)
+            .ok_or("a b-string has 1,920 bits")?)
     }
 }
 

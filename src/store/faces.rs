@@ -63,13 +63,26 @@ macro_rules! select_faces {
 
 impl Store {
     pub async fn face(&self, collection: &Collection, id: Uuid) -> Result<Option<Face>> {
-        let select = query_as(select_faces!("f.id = $3")).bind(collection.id).bind(collection.norm.number);
-        Ok(select.bind(id).fetch_optional(&mut *self.link().await?).await?)
+        let select = query_as(select_faces!("f.id = $3"))
+            .bind(collection.id)
+            .bind(collection.norm.number);
+        Ok(select
+            .bind(id)
+            .fetch_optional(&mut *self.link().await?)
+            .await?)
     }
 
     /// A subject's faces, oldest first.
-    pub async fn faces(&self, collection: &Collection, subject: i64, after: Uuid, limit: i64) -> Result<Vec<Face>> {
-        let select = query_as(select_faces!("f.subject = $3 AND f.id > $4 ORDER BY f.id LIMIT $5"));
+    pub async fn faces(
+        &self,
+        collection: &Collection,
+        subject: i64,
+        after: Uuid,
+        limit: i64,
+    ) -> Result<Vec<Face>> {
+        let select = query_as(select_faces!(
+            "f.subject = $3 AND f.id > $4 ORDER BY f.id LIMIT $5"
+        ));
         Ok(select
             .bind(collection.id)
             .bind(collection.norm.number)
@@ -87,8 +100,10 @@ impl Store {
         skip: i64,
         limit: i64,
     ) -> Result<Vec<Face>> {
-        let select =
-            query_as(select_faces!("($3 IS NULL OR s.name = $3) ORDER BY f.id OFFSET $4 LIMIT $5")).bind(collection.id);
+        let select = query_as(select_faces!(
+            "($3 IS NULL OR s.name = $3) ORDER BY f.id OFFSET $4 LIMIT $5"
+        ))
+        .bind(collection.id);
         Ok(select
             .bind(collection.norm.number)
             .bind(subject)
@@ -99,7 +114,12 @@ impl Store {
     }
 
     /// The subjects that a scan found, nearest first, less any that have been deleted since.
-    pub async fn winners(&self, collection: &Collection, probe: BString, subjects: &[i64]) -> Result<Vec<Winner>> {
+    pub async fn winners(
+        &self,
+        collection: &Collection,
+        probe: BString,
+        subjects: &[i64],
+    ) -> Result<Vec<Winner>> {
         winners(&mut *self.link().await?, collection, probe, subjects).await
     }
 }
@@ -149,15 +169,25 @@ impl Writer {
             bits_under!("$2"),
             ")) IN (SELECT sha256(bit_send(unnest($5))))"
         );
-        let select = query_as(select).bind(self.collection.id).bind(self.collection.norm.number);
-        Ok(select.bind(ids).bind(subjects).bind(bits).fetch_all(&mut *self.transaction).await?)
+        let select = query_as(select)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number);
+        Ok(select
+            .bind(ids)
+            .bind(subjects)
+            .bind(bits)
+            .fetch_all(&mut *self.transaction)
+            .await?)
     }
 
     pub async fn insert_faces(&mut self, rows: &[FaceRow]) -> Result<()> {
         fn column<'a, T>(rows: &'a [FaceRow], value: impl Fn(&'a FaceRow) -> T) -> Vec<T> {
             rows.iter().map(value).collect()
         }
-        let mut bits = [column(rows, |row| row.next_bits), column(rows, |row| Some(row.bits))];
+        let mut bits = [
+            column(rows, |row| row.next_bits),
+            column(rows, |row| Some(row.bits)),
+        ];
         bits.rotate_left(self.collection.norm.number as usize % 2);
         let [odd, even] = bits;
         query(
@@ -174,7 +204,10 @@ impl Writer {
         .bind(column(rows, |row| row.face.crop.as_deref()))
         .execute(&mut *self.transaction)
         .await?;
-        let bare = rows.iter().filter(|row| row.face.features.is_none()).count();
+        let bare = rows
+            .iter()
+            .filter(|row| row.face.features.is_none())
+            .count();
         self.count_faces(rows.len() as i64, bare as i64);
         self.changed.extend(rows.iter().map(|row| row.subject));
         Ok(())
@@ -198,9 +231,14 @@ impl Writer {
     }
 
     pub async fn move_faces(&mut self, from: i64, to: i64) -> Result<()> {
-        let update =
-            query("UPDATE faces SET subject = $3 WHERE collection = $1 AND subject = $2").bind(self.collection.id);
-        let moved = update.bind(from).bind(to).execute(&mut *self.transaction).await?.rows_affected();
+        let update = query("UPDATE faces SET subject = $3 WHERE collection = $1 AND subject = $2")
+            .bind(self.collection.id);
+        let moved = update
+            .bind(from)
+            .bind(to)
+            .execute(&mut *self.transaction)
+            .await?
+            .rows_affected();
         self.collection.contents.uncalibrated += moved.cast_signed();
         self.changed.extend([from, to]);
         Ok(())
@@ -237,15 +275,31 @@ impl Writer {
             " AS bits FROM faces WHERE collection = $1 AND subject = numbered.id ORDER BY id LIMIT 1) oldest
              WHERE place * $3 % $4 < $3 ORDER BY place"
         );
-        let select =
-            query_scalar(select).bind(self.collection.id).bind(self.collection.norm.number).bind(wanted as i64);
-        Ok(select.bind(self.collection.contents.subjects.max(1)).fetch_all(&mut *self.transaction).await?)
+        let select = query_scalar(select)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number)
+            .bind(wanted as i64);
+        Ok(select
+            .bind(self.collection.contents.subjects.max(1))
+            .fetch_all(&mut *self.transaction)
+            .await?)
     }
 
     /// The next faces in order of id, in a collection where all have features.
-    pub async fn features_after(&mut self, after: Uuid, limit: usize) -> Result<Vec<(Uuid, Features)>> {
-        let select = query_as("SELECT id, features FROM faces WHERE collection = $1 AND id > $2 ORDER BY id LIMIT $3");
-        Ok(select.bind(self.collection.id).bind(after).bind(limit as i64).fetch_all(&mut *self.transaction).await?)
+    pub async fn features_after(
+        &mut self,
+        after: Uuid,
+        limit: usize,
+    ) -> Result<Vec<(Uuid, Features)>> {
+        let select = query_as(
+            "SELECT id, features FROM faces WHERE collection = $1 AND id > $2 ORDER BY id LIMIT $3",
+        );
+        Ok(select
+            .bind(self.collection.id)
+            .bind(after)
+            .bind(limit as i64)
+            .fetch_all(&mut *self.transaction)
+            .await?)
     }
 
     /// Stores b-strings for the norm that follows the present one.

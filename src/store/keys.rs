@@ -8,9 +8,13 @@ use uuid::Uuid;
 use super::{Result, Store};
 
 /// Each role may do all that the ones before it may.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, sqlx::Type, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, sqlx::Type, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub enum Role {
     /// Verify and identify, seeing only the decisions
     Match,
@@ -18,12 +22,6 @@ pub enum Role {
     Write,
     /// Also manage collections and keys
     Admin,
-}
-
-impl std::fmt::Display for Role {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.serialize(out)
-    }
 }
 
 #[derive(Clone, Debug, FromRow)]
@@ -62,18 +60,26 @@ impl Store {
     }
 
     pub async fn key(&self, hash: &[u8]) -> Result<Option<Key>> {
-        Ok(query_as("SELECT * FROM keys WHERE hash = $1").bind(hash).fetch_optional(&mut *self.link().await?).await?)
+        Ok(query_as("SELECT * FROM keys WHERE hash = $1")
+            .bind(hash)
+            .fetch_optional(&mut *self.link().await?)
+            .await?)
     }
 
     pub async fn keys(&self) -> Result<Vec<Key>> {
-        Ok(query_as("SELECT * FROM keys ORDER BY id").fetch_all(&mut *self.link().await?).await?)
+        Ok(query_as("SELECT * FROM keys ORDER BY id")
+            .fetch_all(&mut *self.link().await?)
+            .await?)
     }
 
     /// Whether there was such a key.
     pub async fn revoke_key(&self, id: Uuid) -> Result<bool> {
         let mut transaction = self.pool.begin().await?;
-        let deleted =
-            query("DELETE FROM keys WHERE id = $1").bind(id).execute(&mut *transaction).await?.rows_affected();
+        let deleted = query("DELETE FROM keys WHERE id = $1")
+            .bind(id)
+            .execute(&mut *transaction)
+            .await?
+            .rows_affected();
         transaction.commit().await?;
         Ok(deleted > 0)
     }

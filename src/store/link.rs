@@ -19,7 +19,10 @@ pub enum Link {
 /// A server hears a client's application name at start-up, while a pooler has to set it afterwards.
 pub async fn is_through_pooler(connection: &mut PgConnection) -> Result<bool> {
     let select = "SELECT source <> 'client' FROM pg_settings WHERE name = 'application_name'";
-    Ok(sqlx::raw_sql(select).fetch_one(connection).await?.try_get(0)?)
+    Ok(sqlx::raw_sql(select)
+        .fetch_one(connection)
+        .await?
+        .try_get(0)?)
 }
 
 impl Store {

@@ -35,7 +35,13 @@ impl Store {
         let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_sort = off; SET LOCAL jit = off";
         let mut transaction = self.pool.begin_with(begin).await?;
         let select = query_as("SELECT * FROM collections WHERE id = $1").bind(collection);
-        Ok(select.fetch_optional(&mut *transaction).await?.map(|collection| Snapshot { transaction, collection }))
+        Ok(select
+            .fetch_optional(&mut *transaction)
+            .await?
+            .map(|collection| Snapshot {
+                transaction,
+                collection,
+            }))
     }
 }
 
@@ -49,8 +55,11 @@ impl Snapshot {
     pub async fn changed_since(&mut self, earlier: &Collection) -> Result<Option<Vec<i64>>> {
         let select = "SELECT token, CASE WHEN counter > $2 THEN subjects ELSE '{}' END FROM changes
                       WHERE collection = $1 AND counter >= $2 ORDER BY counter";
-        let log: Vec<(i64, Vec<i64>)> =
-            query_as(select).bind(earlier.id).bind(earlier.counter).fetch_all(&mut *self.transaction).await?;
+        let log: Vec<(i64, Vec<i64>)> = query_as(select)
+            .bind(earlier.id)
+            .bind(earlier.counter)
+            .fetch_all(&mut *self.transaction)
+            .await?;
         if log.first().is_none_or(|&(token, _)| token != earlier.token) {
             return Ok(None);
         }
@@ -62,18 +71,31 @@ impl Snapshot {
 
     /// The faces of these subjects, in order of subject.
     pub async fn entries_of(&mut self, subjects: &[i64]) -> Result<Vec<Entry>> {
-        let select =
-            concat!("SELECT subject, ", bits_under!("$2"), " FROM faces WHERE collection = $1 AND subject = ANY($3)");
-        let select = query_as(select).bind(self.collection.id).bind(self.collection.norm.number).bind(subjects);
-        let mut entries: Vec<Entry> = select.fetch(&mut *self.transaction).map_ok(entry).try_collect().await?;
+        let select = concat!(
+            "SELECT subject, ",
+            bits_under!("$2"),
+            " FROM faces WHERE collection = $1 AND subject = ANY($3)"
+        );
+        let select = query_as(select)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number)
+            .bind(subjects);
+        let mut entries: Vec<Entry> = select
+            .fetch(&mut *self.transaction)
+            .map_ok(entry)
+            .try_collect()
+            .await?;
         entries.sort_by_key(|entry| entry.subject);
         Ok(entries)
     }
 
     /// Every face, in order of subject.
     pub fn entries(&mut self) -> impl Stream<Item = Result<Entry>> {
-        let select =
-            concat!("SELECT subject, ", bits_under!("$2"), " FROM faces WHERE collection = $1 ORDER BY subject");
+        let select = concat!(
+            "SELECT subject, ",
+            bits_under!("$2"),
+            " FROM faces WHERE collection = $1 ORDER BY subject"
+        );
         query_as(select)
             .bind(self.collection.id)
             .bind(self.collection.norm.number)

@@ -27,8 +27,16 @@ macro_rules! select_subjects {
     };
 }
 
-async fn subject(database: &mut sqlx::PgConnection, collection: i64, name: &str) -> Result<Option<Subject>> {
-    Ok(query_as(select_subjects!("name = $2")).bind(collection).bind(name).fetch_optional(database).await?)
+async fn subject(
+    database: &mut sqlx::PgConnection,
+    collection: i64,
+    name: &str,
+) -> Result<Option<Subject>> {
+    Ok(query_as(select_subjects!("name = $2"))
+        .bind(collection)
+        .bind(name)
+        .fetch_optional(database)
+        .await?)
 }
 
 impl Store {
@@ -37,14 +45,23 @@ impl Store {
     }
 
     /// In order of name, those that contain `search` in any case.
-    pub async fn subjects(&self, collection: i64, after: &str, search: &str, limit: i64) -> Result<Vec<Subject>> {
+    pub async fn subjects(
+        &self,
+        collection: i64,
+        after: &str,
+        search: &str,
+        limit: i64,
+    ) -> Result<Vec<Subject>> {
         // Case is folded here, because what the database folds depends on its locale.
         let either_case = |c: char| match c.is_alphabetic() {
             true => format!("({}|{}|{c})", c.to_lowercase(), c.to_uppercase()),
             false => format!("\\U{:08x}", u32::from(c)),
         };
-        let select =
-            query_as(select_subjects!("name > $2 AND name ~ $3 ORDER BY name LIMIT $4")).bind(collection).bind(after);
+        let select = query_as(select_subjects!(
+            "name > $2 AND name ~ $3 ORDER BY name LIMIT $4"
+        ))
+        .bind(collection)
+        .bind(after);
         Ok(select
             .bind(String::from_iter(search.chars().map(either_case)))
             .bind(limit)
@@ -52,9 +69,20 @@ impl Store {
             .await?)
     }
 
-    pub async fn subject_names(&self, collection: i64, ids: &[i64]) -> Result<HashMap<i64, String>> {
-        let select = query_as("SELECT id, name FROM subjects WHERE collection = $1 AND id = ANY($2)");
-        Ok(select.bind(collection).bind(ids).fetch_all(&mut *self.link().await?).await?.into_iter().collect())
+    pub async fn subject_names(
+        &self,
+        collection: i64,
+        ids: &[i64],
+    ) -> Result<HashMap<i64, String>> {
+        let select =
+            query_as("SELECT id, name FROM subjects WHERE collection = $1 AND id = ANY($2)");
+        Ok(select
+            .bind(collection)
+            .bind(ids)
+            .fetch_all(&mut *self.link().await?)
+            .await?
+            .into_iter()
+            .collect())
     }
 
     /// The collection and, if it has this subject, the subject's b-strings, as of one moment.
@@ -69,8 +97,13 @@ impl Store {
             " FROM faces WHERE collection = c.id AND subject = s.id) FROM subjects s WHERE collection = c.id AND name = $2) AS bits
              FROM collections c WHERE name = $1"
         );
-        let row = query(select).bind(collection).bind(subject).fetch_optional(&mut *self.link().await?).await?;
-        row.map(|row| Ok((Collection::from_row(&row)?, row.try_get("bits")?))).transpose()
+        let row = query(select)
+            .bind(collection)
+            .bind(subject)
+            .fetch_optional(&mut *self.link().await?)
+            .await?;
+        row.map(|row| Ok((Collection::from_row(&row)?, row.try_get("bits")?)))
+            .transpose()
     }
 }
 
@@ -80,19 +113,26 @@ impl Writer {
     }
 
     pub async fn subject_ids(&mut self) -> Result<Vec<i64>> {
-        let select = sqlx::query_scalar("SELECT id FROM subjects WHERE collection = $1").bind(self.collection.id);
+        let select = sqlx::query_scalar("SELECT id FROM subjects WHERE collection = $1")
+            .bind(self.collection.id);
         Ok(select.fetch_all(&mut *self.transaction).await?)
     }
 
     /// The id for each name, in order. Subjects that are not there yet are made; metadata is set where it is given.
-    pub async fn ensure_subjects(&mut self, subjects: &[(&str, Option<&RawValue>)]) -> Result<Vec<i64>> {
+    pub async fn ensure_subjects(
+        &mut self,
+        subjects: &[(&str, Option<&RawValue>)],
+    ) -> Result<Vec<i64>> {
         let known: Vec<(String, i64)> =
             query_as("SELECT name, id FROM subjects WHERE collection = $1 AND name = ANY($2)")
                 .bind(self.collection.id)
                 .bind(Vec::from_iter(subjects.iter().map(|&(name, _)| name)))
                 .fetch_all(&mut *self.transaction)
                 .await?;
-        let mut id_of: HashMap<&str, i64> = known.iter().map(|(name, id)| (name.as_str(), *id)).collect();
+        let mut id_of: HashMap<&str, i64> = known
+            .iter()
+            .map(|(name, id)| (name.as_str(), *id))
+            .collect();
         let (contents, mut new_names) = (&mut self.collection.contents, Vec::new());
         let last_old = contents.last_subject;
         let mut id_for = |name| {
@@ -102,8 +142,11 @@ impl Writer {
             })
         };
         let ids: Vec<i64> = subjects.iter().map(|&(name, _)| id_for(name)).collect();
-        let mut metadata: HashMap<i64, &str> =
-            ids.iter().zip(subjects).filter_map(|(&id, &(_, metadata))| Some((id, metadata?.get()))).collect();
+        let mut metadata: HashMap<i64, &str> = ids
+            .iter()
+            .zip(subjects)
+            .filter_map(|(&id, &(_, metadata))| Some((id, metadata?.get())))
+            .collect();
         if !new_names.is_empty() {
             contents.last_subject += new_names.len() as i64;
             contents.subjects += new_names.len() as i64;
@@ -135,22 +178,28 @@ impl Writer {
 
     /// Saves the name and the metadata.
     pub async fn save_subject(&mut self, subject: &Subject) -> Result<()> {
-        query("UPDATE subjects SET name = $3, metadata = $4::json WHERE collection = $1 AND id = $2")
-            .bind(self.collection.id)
-            .bind(subject.id)
-            .bind(&subject.name)
-            .bind(subject.metadata.as_deref().map(RawValue::get))
-            .execute(&mut *self.transaction)
-            .await?;
+        query(
+            "UPDATE subjects SET name = $3, metadata = $4::json WHERE collection = $1 AND id = $2",
+        )
+        .bind(self.collection.id)
+        .bind(subject.id)
+        .bind(&subject.name)
+        .bind(subject.metadata.as_deref().map(RawValue::get))
+        .execute(&mut *self.transaction)
+        .await?;
         Ok(())
     }
 
     /// For subjects whose faces have been moved or deleted.
     pub async fn delete_subjects(&mut self, ids: &[i64]) -> Result<()> {
-        let delete =
-            query("DELETE FROM subjects WHERE collection = $1 AND id = ANY($2)").bind(self.collection.id).bind(ids);
-        self.collection.contents.subjects -=
-            delete.execute(&mut *self.transaction).await?.rows_affected().cast_signed();
+        let delete = query("DELETE FROM subjects WHERE collection = $1 AND id = ANY($2)")
+            .bind(self.collection.id)
+            .bind(ids);
+        self.collection.contents.subjects -= delete
+            .execute(&mut *self.transaction)
+            .await?
+            .rows_affected()
+            .cast_signed();
         Ok(())
     }
 }

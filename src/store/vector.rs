@@ -9,14 +9,21 @@ use crate::dfm::bstring::BString;
 impl Writer {
     /// Fails if the server lacks pgvector, or this user may not enable it.
     pub async fn enable_pgvector(&mut self) -> Result<()> {
-        sqlx::query("CREATE EXTENSION IF NOT EXISTS vector").execute(&mut *self.transaction).await?;
+        sqlx::query("CREATE EXTENSION IF NOT EXISTS vector")
+            .execute(&mut *self.transaction)
+            .await?;
         Ok(())
     }
 }
 
 impl Store {
     /// The ids of the nearest subjects.
-    pub async fn nearest(&self, collection: &Collection, probe: BString, limit: usize) -> Result<Vec<i64>> {
+    pub async fn nearest(
+        &self,
+        collection: &Collection,
+        probe: BString,
+        limit: usize,
+    ) -> Result<Vec<i64>> {
         let select = concat!(
             "SELECT subject FROM faces WHERE collection = $1 ORDER BY ",
             bits_under!("$2"),
@@ -25,12 +32,19 @@ impl Store {
         // Grouping a billion rows by subject would cost far more than asking again for more faces.
         let mut faces = 16 * limit;
         loop {
-            let nearest =
-                query_scalar(select).bind(collection.id).bind(collection.norm.number).bind(probe).bind(faces as i64);
+            let nearest = query_scalar(select)
+                .bind(collection.id)
+                .bind(collection.norm.number)
+                .bind(probe)
+                .bind(faces as i64);
             let found: Vec<i64> = nearest.fetch_all(&mut *self.link().await?).await?;
             let mut seen = std::collections::HashSet::new();
-            let subjects: Vec<i64> =
-                found.iter().copied().filter(|&subject| seen.insert(subject)).take(limit).collect();
+            let subjects: Vec<i64> = found
+                .iter()
+                .copied()
+                .filter(|&subject| seen.insert(subject))
+                .take(limit)
+                .collect();
             if subjects.len() == limit || found.len() < faces {
                 return Ok(subjects);
             }

@@ -47,9 +47,14 @@ impl Store {
 
 impl Writer {
     async fn lock(mut transaction: PgTransaction<'static>, name: &str) -> Result<Option<Self>> {
-        let select = query_as("SELECT * FROM collections WHERE name = $1 FOR NO KEY UPDATE").bind(name);
+        let select =
+            query_as("SELECT * FROM collections WHERE name = $1 FOR NO KEY UPDATE").bind(name);
         let collection = select.fetch_optional(&mut *transaction).await?;
-        Ok(collection.map(|collection| Self { transaction, collection, changed: BTreeSet::new() }))
+        Ok(collection.map(|collection| Self {
+            transaction,
+            collection,
+            changed: BTreeSet::new(),
+        }))
     }
 
     pub async fn commit(mut self) -> Result<Collection> {

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::Source;
 use super::lamp::Lamp;
 use crate::vision::gabor::bunch::{LANDMARKS, MIRRORED, Shape, eyes};
-use crate::vision::gabor::wavelet::SIDE;
+use crate::vision::gabor::wavelet::FACE_SIDE;
 use crate::vision::geometry::{scale_of, similarity};
 use crate::vision::picture::{Picture, Raster};
 
@@ -26,13 +26,19 @@ pub fn rng(job: u64, item: usize) -> ChaCha8Rng {
 
 /// A random point with both coordinates within `reach` of zero.
 pub fn offset(rng: &mut ChaCha8Rng, reach: f32) -> Vec2 {
-    Vec2::new(rng.random_range(-reach..reach), rng.random_range(-reach..reach))
+    Vec2::new(
+        rng.random_range(-reach..reach),
+        rng.random_range(-reach..reach),
+    )
 }
 
 /// A small move of a normalised face about its centre: pixels, radians, and the logarithm of the scale.
 pub fn jitter(rng: &mut ChaCha8Rng, shift: f32, turn: f32, zoom: f32) -> Affine2 {
-    let centre = Vec2::splat(SIDE as f32 / 2.0);
-    let (scale, angle) = (rng.random_range(-zoom..zoom).exp(), rng.random_range(-turn..turn));
+    let centre = Vec2::splat(FACE_SIDE as f32 / 2.0);
+    let (scale, angle) = (
+        rng.random_range(-zoom..zoom).exp(),
+        rng.random_range(-turn..turn),
+    );
     Affine2::from_scale_angle_translation(Vec2::splat(scale), angle, centre + offset(rng, shift))
         * Affine2::from_translation(-centre)
 }
@@ -42,14 +48,20 @@ pub fn mean_shape(samples: &[Sample]) -> Vec<Vec2> {
     let mut sum = [Vec2::ZERO; LANDMARKS];
     for Sample { shape, .. } in samples {
         let level = similarity(&eyes(shape), &[Vec2::new(-18.0, 0.0), Vec2::new(18.0, 0.0)]);
-        for (node, point) in shape.map(|point| level.transform_point2(point)).into_iter().enumerate() {
+        for (node, point) in shape
+            .map(|point| level.transform_point2(point))
+            .into_iter()
+            .enumerate()
+        {
             sum[node] += point;
             sum[MIRRORED[node]] += point * Vec2::new(-1.0, 1.0);
         }
     }
     let mean = sum.map(|point| point / (2 * samples.len()) as f32);
     let middle = mean[30].midpoint(mean[43]);
-    mean.iter().map(|point| point - middle + SIDE as f32 / 2.0).collect()
+    mean.iter()
+        .map(|point| point - middle + FACE_SIDE as f32 / 2.0)
+        .collect()
 }
 
 impl Sample {
@@ -62,41 +74,66 @@ impl Sample {
         let (mut raster, to_face) = (self.picture.scaled(1.0).0, self.pose(mean_shape).inverse());
         for (y, row) in raster.pixels.chunks_mut(raster.size.x as usize).enumerate() {
             for (x, [grey]) in row.iter_mut().enumerate() {
-                *grey =
-                    (f32::from(*grey) * lamp.gain(to_face.transform_point2(Vec2::new(x as f32, y as f32) + 0.5))) as u8;
+                *grey = (f32::from(*grey)
+                    * lamp.gain(to_face.transform_point2(Vec2::new(x as f32, y as f32) + 0.5)))
+                    as u8;
             }
         }
-        Self { picture: Picture::new(raster, Orientation::NoTransforms), ..*self }
+        Self {
+            picture: Picture::new(raster, Orientation::NoTransforms),
+            ..*self
+        }
     }
 
     /// The same face as another camera might have taken it: size, framing, backdrop, light, tone and noise.
     pub fn varied(&self, mean_shape: &[Vec2], rng: &mut ChaCha8Rng) -> Self {
         let pose = self.pose(mean_shape);
-        let span = if rng.random_bool(0.25) { rng.random_range(92.0..116.0) } else { 150.0 };
+        let span = if rng.random_bool(0.25) {
+            rng.random_range(92.0..116.0)
+        } else {
+            150.0
+        };
         let resolution = rng.random_range(0.62..1.6f32).min(scale_of(pose));
         let side = (span * resolution) as usize;
         let mirrored = rng.random_bool(0.5);
         let flip = Vec2::new(if mirrored { -1.0 } else { 1.0 }, 1.0);
-        let to_face = Affine2::from_scale_angle_translation(flip / resolution, 0.0, Vec2::splat(SIDE as f32 / 2.0))
-            * Affine2::from_translation(Vec2::splat(side as f32 / -2.0));
-        let greys = self.picture.region(pose * to_face, side).crop(pose * to_face, side);
+        let to_face = Affine2::from_scale_angle_translation(
+            flip / resolution,
+            0.0,
+            Vec2::splat(FACE_SIDE as f32 / 2.0),
+        ) * Affine2::from_translation(Vec2::splat(side as f32 / -2.0));
+        let greys = self
+            .picture
+            .excerpt(pose * to_face, side)
+            .crop(pose * to_face, side);
 
         let backdrop = rng.random_bool(0.3).then(|| rng.random_range(0.0..1.0f32));
         let shade = rng.random_range(0.0..1.0f32).powi(3) * 0.9;
-        let light = Vec2::from_angle(rng.random_range(-1.0..1.0)) * if rng.random_bool(0.5) { 1.0 } else { -1.0 };
+        let light = Vec2::from_angle(rng.random_range(-1.0..1.0))
+            * if rng.random_bool(0.5) { 1.0 } else { -1.0 };
         let (edge, softness) = (rng.random_range(-12.0..12.0), rng.random_range(4.0..30.0));
-        let (gamma, gain) = (rng.random_range(-0.5..0.5f32).exp(), rng.random_range(-0.8..0.3f32).exp());
-        let curve: [f32; 256] = std::array::from_fn(|grey| (grey as f32 / 255.0).powf(gamma) * gain);
+        let (gamma, gain) = (
+            rng.random_range(-0.5..0.5f32).exp(),
+            rng.random_range(-0.8..0.3f32).exp(),
+        );
+        let curve: [f32; 256] =
+            std::array::from_fn(|grey| (grey as f32 / 255.0).powf(gamma) * gain);
         let noise = rng.random_range(0.0..1.0f32).powi(2) * 8.0 + 0.01;
         let pixels = greys.iter().enumerate().map(|(i, &[grey])| {
-            let at = to_face.transform_point2(Vec2::new((i % side) as f32, (i / side) as f32)) - SIDE as f32 / 2.0;
+            let at = to_face.transform_point2(Vec2::new((i % side) as f32, (i / side) as f32))
+                - FACE_SIDE as f32 / 2.0;
             let across = (at.dot(light) - edge) / softness;
-            let lit = curve[grey as usize] * (1.0 - shade * (0.5 + 0.5 * across / (1.0 + across.abs())));
-            let outside = (((at + Vec2::Y * 8.0) / Vec2::new(48.0, 66.0)).length() * 12.0 - 12.0).clamp(0.0, 1.0);
+            let lit =
+                curve[grey as usize] * (1.0 - shade * (0.5 + 0.5 * across / (1.0 + across.abs())));
+            let outside = (((at + Vec2::Y * 8.0) / Vec2::new(48.0, 66.0)).length() * 12.0 - 12.0)
+                .clamp(0.0, 1.0);
             let value = backdrop.map_or(lit, |backdrop| lit + (backdrop - lit) * outside);
             [(value * 255.0 + rng.random_range(-noise..noise) + 0.5) as u8]
         });
-        let raster = Raster { size: UVec2::splat(side as u32), pixels: pixels.collect() };
+        let raster = Raster {
+            size: UVec2::splat(side as u32),
+            pixels: pixels.collect(),
+        };
         let to_copy = (pose * to_face).inverse();
         Self {
             source: self.source,

@@ -11,17 +11,32 @@ pub struct Bounds {
 
 impl Bounds {
     pub fn around(points: impl IntoIterator<Item = Vec2>) -> Self {
-        let empty = Self { min: Vec2::INFINITY, max: Vec2::NEG_INFINITY };
-        points.into_iter().fold(empty, |b, p| Self { min: b.min.min(p), max: b.max.max(p) })
+        let empty = Self {
+            min: Vec2::INFINITY,
+            max: Vec2::NEG_INFINITY,
+        };
+        points.into_iter().fold(empty, |b, p| Self {
+            min: b.min.min(p),
+            max: b.max.max(p),
+        })
     }
 
     /// The bounds of a square from the origin to `side`, as placed by `pose`.
     pub fn of_square(pose: Affine2, side: f32) -> Self {
-        Self { min: Vec2::ZERO, max: Vec2::splat(side) }.transformed(pose)
+        Self {
+            min: Vec2::ZERO,
+            max: Vec2::splat(side),
+        }
+        .transformed(pose)
     }
 
     pub fn transformed(&self, by: Affine2) -> Self {
-        let corners = [self.min, self.min.with_x(self.max.x), self.max.with_x(self.min.x), self.max];
+        let corners = [
+            self.min,
+            self.min.with_x(self.max.x),
+            self.max.with_x(self.min.x),
+            self.max,
+        ];
         Self::around(corners.map(|corner| by.transform_point2(corner)))
     }
 
@@ -39,12 +54,18 @@ impl Bounds {
 
     /// The part inside a picture of this size.
     pub fn within(&self, size: Vec2) -> Self {
-        Self { min: self.min.clamp(Vec2::ZERO, size), max: self.max.clamp(Vec2::ZERO, size) }
+        Self {
+            min: self.min.clamp(Vec2::ZERO, size),
+            max: self.max.clamp(Vec2::ZERO, size),
+        }
     }
 
     /// The share of the smaller rectangle that the other covers.
     pub fn overlap(&self, other: &Self) -> f32 {
-        let shared = Self { min: self.min.max(other.min), max: self.max.min(other.max) };
+        let shared = Self {
+            min: self.min.max(other.min),
+            max: self.max.min(other.max),
+        };
         shared.area() / self.area().min(other.area())
     }
 }
@@ -75,7 +96,9 @@ pub fn without_overlaps<T>(
 ) -> impl Iterator<Item = T> {
     let mut kept: Vec<Bounds> = Vec::new();
     items.into_iter().filter(move |item| {
-        let is_apart = kept.iter().all(|earlier| earlier.overlap(&bounds(item)) < 0.5);
+        let is_apart = kept
+            .iter()
+            .all(|earlier| earlier.overlap(&bounds(item)) < 0.5);
         kept.extend(is_apart.then(|| bounds(item)));
         is_apart
     })

@@ -11,7 +11,7 @@ pub mod quality;
 use glam::{Affine2, Vec2};
 use image::metadata::Orientation;
 
-use self::decode::{BadImage, Photo};
+use self::decode::{BadImage, EncodedImage};
 use self::gabor::Gabor;
 use self::gabor::bunch::{ModelGraph, eyes};
 use self::geometry::Bounds;
@@ -38,14 +38,23 @@ impl Face {
     /// The eyes, the nose and the corners of the mouth.
     pub fn five_points(&self) -> [Vec2; 5] {
         match self.landmarks[..].try_into() {
-            Ok(shape) => [eyes(shape)[0], eyes(shape)[1], shape[16], shape[20], shape[22]],
+            Ok(shape) => [
+                eyes(shape)[0],
+                eyes(shape)[1],
+                shape[16],
+                shape[20],
+                shape[22],
+            ],
             Err(_) => std::array::from_fn(|point| self.landmarks[point]),
         }
     }
 
     /// x, y, width and height.
     pub fn pixel_box(&self) -> [i32; 4] {
-        let (min, max) = (self.bounds.min.round().as_ivec2(), self.bounds.max.round().as_ivec2());
+        let (min, max) = (
+            self.bounds.min.round().as_ivec2(),
+            self.bounds.max.round().as_ivec2(),
+        );
         [min.x, min.y, max.x - min.x, max.y - min.y]
     }
 }
@@ -57,7 +66,7 @@ pub enum Engine {
 
 impl Engine {
     /// Up to `most` faces, the most prominent first.
-    pub fn faces(&self, photo: &Photo, most: usize) -> Result<Vec<Face>, BadImage> {
+    pub fn faces(&self, photo: &EncodedImage, most: usize) -> Result<Vec<Face>, BadImage> {
         Ok(match self {
             Self::Gabor(gabor) => faces(gabor, &photo.decode()?, most),
             Self::Neural(neural) => faces(&**neural, &photo.decode()?, most),
@@ -88,25 +97,43 @@ pub struct Sighting {
 }
 
 /// A photo whose tag is missing or wrong has no upright face, so the other three turns are tried then.
-pub fn faces<const C: usize, R: Reader<C>>(reader: &R, picture: &Picture<C>, most: usize) -> Vec<Face> {
+pub fn faces<const C: usize, R: Reader<C>>(
+    reader: &R,
+    picture: &Picture<C>,
+    most: usize,
+) -> Vec<Face> {
     let (small, to_picture) = picture.scaled(reader.search_scale(picture.size()));
-    let prominence =
-        |bounds: Bounds| bounds.area().sqrt() * (1.0 - (bounds.centre() / picture.size() - 0.5).length()).powi(2);
+    let prominence = |bounds: Bounds| {
+        bounds.area().sqrt() * (1.0 - (bounds.centre() / picture.size() - 0.5).length()).powi(2)
+    };
     let by_prominence = |a: Bounds, b: Bounds| prominence(b).total_cmp(&prominence(a));
     let faces_when = |turn: Orientation| {
         let (turned, back) = small.turned(turn);
         let back = to_picture * back;
-        let placed = |seen: Sighting| Sighting { pose: back * seen.pose, bounds: seen.bounds.transformed(back) };
+        let placed = |seen: Sighting| Sighting {
+            pose: back * seen.pose,
+            bounds: seen.bounds.transformed(back),
+        };
         let mut sightings: Vec<Sighting> = reader.find(&turned).into_iter().map(placed).collect();
         sightings.sort_by(|a, b| by_prominence(a.bounds, b.bounds));
         // A texture can give any number of false sightings, and each costs a closer look.
-        let faces = sightings.into_iter().take(256).filter_map(|sighting| reader.describe(picture, sighting));
+        let faces = sightings
+            .into_iter()
+            .take(256)
+            .filter_map(|sighting| reader.describe(picture, sighting));
         Vec::from_iter(geometry::without_overlaps(faces, |face| face.bounds).take(most))
     };
     let (mut fair, mut doubtful) = (None, Vec::new());
-    for turn in [Orientation::NoTransforms, Orientation::Rotate90, Orientation::Rotate270, Orientation::Rotate180] {
+    for turn in [
+        Orientation::NoTransforms,
+        Orientation::Rotate90,
+        Orientation::Rotate270,
+        Orientation::Rotate180,
+    ] {
         let faces = faces_when(turn);
-        let well_fitted = faces.iter().filter(|face| face.flaw != Some(Flaw::BadlyFitted));
+        let well_fitted = faces
+            .iter()
+            .filter(|face| face.flaw != Some(Flaw::BadlyFitted));
         match well_fitted.map(|face| face.confidence).reduce(f32::max) {
             Some(confidence) if confidence >= R::SURELY_UPRIGHT => return faces,
             Some(_) => fair = fair.or(Some(faces)),

@@ -18,11 +18,21 @@ pub struct Raster<const C: usize> {
 
 impl<const C: usize> Raster<C> {
     pub fn resized(&self, size: UVec2) -> Self {
-        self.resized_part(Bounds { min: Vec2::ZERO, max: self.size.as_vec2() }, size)
+        self.resized_part(
+            Bounds {
+                min: Vec2::ZERO,
+                max: self.size.as_vec2(),
+            },
+            size,
+        )
     }
 
     fn resized_part(&self, part: Bounds, size: UVec2) -> Self {
-        let kind = if C == 1 { PixelType::U8 } else { PixelType::U8x3 };
+        let kind = if C == 1 {
+            PixelType::U8
+        } else {
+            PixelType::U8x3
+        };
         let mut pixels = vec![[0; C]; size.element_product() as usize];
         let from = ImageRef::new(self.size.x, self.size.y, self.pixels.as_flattened(), kind);
         let to = Image::from_slice_u8(size.x, size.y, pixels.as_flattened_mut(), kind);
@@ -31,7 +41,11 @@ impl<const C: usize> Raster<C> {
             .resize_alg(ResizeAlg::Convolution(FilterType::Hamming))
             .crop(corner.x, corner.y, extent.x, extent.y);
         Resizer::new()
-            .resize(&from.expect("a raster is whole"), &mut to.expect("sized above"), &options)
+            .resize(
+                &from.expect("a raster is whole"),
+                &mut to.expect("sized above"),
+                &options,
+            )
             .expect("the part lies inside the raster");
         Self { size, pixels }
     }
@@ -42,7 +56,8 @@ impl<const C: usize> Raster<C> {
         let width = self.size.x as usize;
         let mut pixels = Vec::with_capacity(size.element_product() as usize);
         for y in 0..size.y {
-            let row = &self.pixels[y.saturating_sub(before).min(self.size.y - 1) as usize * width..][..width];
+            let row = &self.pixels
+                [y.saturating_sub(before).min(self.size.y - 1) as usize * width..][..width];
             pixels.extend(std::iter::repeat_n(row[0], before as usize));
             pixels.extend_from_slice(row);
             pixels.resize(((y + 1) * size.x) as usize, row[width - 1]);
@@ -57,7 +72,10 @@ impl<const C: usize> Raster<C> {
         let (size, to_stored) = upright(self.size, orientation);
         let origin = to_stored.transform_point2(Vec2::splat(0.5)).as_ivec2();
         let index = |p: glam::IVec2| p.y as isize * self.size.x as isize + p.x as isize;
-        let (across, down) = (index(to_stored.x_axis.as_ivec2()), index(to_stored.y_axis.as_ivec2()));
+        let (across, down) = (
+            index(to_stored.x_axis.as_ivec2()),
+            index(to_stored.y_axis.as_ivec2()),
+        );
         let mut pixels = Vec::with_capacity(self.pixels.len());
         for y in 0..size.y as isize {
             let start = index(origin) + y * down;
@@ -85,7 +103,11 @@ fn upright(stored: UVec2, orientation: Orientation) -> (UVec2, Affine2) {
         Orientation::Rotate270 => (Vec2::Y, -Vec2::X),
     };
     let origin = (-across - down).max(Vec2::ZERO) * stored.as_vec2();
-    let size = if across.x == 0.0 { UVec2::new(stored.y, stored.x) } else { stored };
+    let size = if across.x == 0.0 {
+        UVec2::new(stored.y, stored.x)
+    } else {
+        stored
+    };
     (size, Affine2::from_cols(across, down, origin))
 }
 
@@ -98,7 +120,10 @@ pub struct Picture<const C: usize> {
 
 impl<const C: usize> Picture<C> {
     pub fn new(stored: Raster<C>, orientation: Orientation) -> Self {
-        Self { stored, orientation }
+        Self {
+            stored,
+            orientation,
+        }
     }
 
     pub fn size(&self) -> Vec2 {
@@ -107,33 +132,46 @@ impl<const C: usize> Picture<C> {
 
     /// An upright copy, `factor` times the size, and the way from it back to the picture.
     pub fn scaled(&self, factor: f32) -> (Raster<C>, Affine2) {
-        let size = (self.stored.size.as_vec2() * factor).round().as_uvec2().max(UVec2::ONE);
+        let size = (self.stored.size.as_vec2() * factor)
+            .round()
+            .as_uvec2()
+            .max(UVec2::ONE);
         let copy = self.stored.resized(size).oriented(self.orientation);
         let back = Affine2::from_scale(self.size() / copy.size.as_vec2());
         (copy, back)
     }
 
     /// The surroundings of a square crop, shrunk to the crop's own resolution so that sampling does not alias.
-    pub fn region(&self, pose: Affine2, side: usize) -> Region<C> {
+    pub fn excerpt(&self, pose: Affine2, side: usize) -> Excerpt<C> {
         let to_stored = upright(self.stored.size, self.orientation).1;
-        let (crop, size) = (Bounds::of_square(to_stored * pose, side as f32), self.stored.size.as_vec2());
-        let min = (crop.min - crop.size() / 8.0).floor().clamp(Vec2::ZERO, size - 1.0);
-        let part = Bounds { min, max: (crop.max + crop.size() / 8.0).ceil().clamp(min + 1.0, size) };
+        let (crop, size) = (
+            Bounds::of_square(to_stored * pose, side as f32),
+            self.stored.size.as_vec2(),
+        );
+        let min = (crop.min - crop.size() / 8.0)
+            .floor()
+            .clamp(Vec2::ZERO, size - 1.0);
+        let part = Bounds {
+            min,
+            max: (crop.max + crop.size() / 8.0).ceil().clamp(min + 1.0, size),
+        };
         let shrunk = (part.size() / (scale_of(pose) / 1.25).max(1.0)).ceil();
-        Region {
+        Excerpt {
             raster: self.stored.resized_part(part, shrunk.as_uvec2()),
-            from_picture: Affine2::from_scale(shrunk / part.size()) * Affine2::from_translation(-part.min) * to_stored,
+            from_picture: Affine2::from_scale(shrunk / part.size())
+                * Affine2::from_translation(-part.min)
+                * to_stored,
         }
     }
 }
 
 /// A part of a picture that crops are cut from.
-pub struct Region<const C: usize> {
+pub struct Excerpt<const C: usize> {
     raster: Raster<C>,
     from_picture: Affine2,
 }
 
-impl<const C: usize> Region<C> {
+impl<const C: usize> Excerpt<C> {
     /// The rows of the square that `pose` places in the picture.
     pub fn crop(&self, pose: Affine2, side: usize) -> Vec<[f32; C]> {
         warp(&self.raster, self.from_picture * pose, side)
@@ -147,29 +185,71 @@ fn warp<const C: usize>(raster: &Raster<C>, to_raster: Affine2, side: usize) -> 
     #[inline(always)]
     fn locate(start: f32, step: f32, length: u32, pixels: &mut [u32], shares: &mut [f32]) {
         for (x, (pixel, share)) in (0..pixels.len() as i32).zip(pixels.iter_mut().zip(shares)) {
-            let at = (start + step * x as f32 - 0.5).max(0.0).min((length - 1) as f32);
+            let at = (start + step * x as f32 - 0.5)
+                .max(0.0)
+                .min((length - 1) as f32);
             // Adding 2²³ leaves a whole number in the low bits. A cast would check for overflow, one at a time.
-            (*pixel, *share) = ((at.floor() + 8_388_608.0).to_bits() & 0x7f_ffff, at - at.floor());
+            (*pixel, *share) = (
+                (at.floor() + 8_388_608.0).to_bits() & 0x7f_ffff,
+                at - at.floor(),
+            );
         }
     }
-    let (mut columns, mut rows, mut across, mut down) =
-        (vec![0; side], vec![0; side], vec![0.0; side], vec![0.0; side]);
-    let (UVec2 { x: width, y: height }, mut corners, mut crop) =
-        (raster.size, vec![[[0; C]; 4]; side], vec![[0.0; C]; side * side]);
+    let (mut columns, mut rows, mut across, mut down) = (
+        vec![0; side],
+        vec![0; side],
+        vec![0.0; side],
+        vec![0.0; side],
+    );
+    let (
+        UVec2 {
+            x: width,
+            y: height,
+        },
+        mut corners,
+        mut crop,
+    ) = (
+        raster.size,
+        vec![[[0; C]; 4]; side],
+        vec![[0.0; C]; side * side],
+    );
     for (y, out) in crop.chunks_mut(side).enumerate() {
         let start = to_raster.transform_point2(Vec2::new(0.5, y as f32 + 0.5));
-        locate(start.x, to_raster.x_axis.x, width, &mut columns, &mut across);
+        locate(
+            start.x,
+            to_raster.x_axis.x,
+            width,
+            &mut columns,
+            &mut across,
+        );
         locate(start.y, to_raster.x_axis.y, height, &mut rows, &mut down);
         for (corners, (&column, &row)) in corners.iter_mut().zip(columns.iter().zip(&rows)) {
-            let (at, right) = ((row * width + column) as usize, usize::from(column + 1 < width));
-            let below = if row + 1 < height { at + width as usize } else { at };
-            *corners =
-                [raster.pixels[at], raster.pixels[at + right], raster.pixels[below], raster.pixels[below + right]];
+            let (at, right) = (
+                (row * width + column) as usize,
+                usize::from(column + 1 < width),
+            );
+            let below = if row + 1 < height {
+                at + width as usize
+            } else {
+                at
+            };
+            *corners = [
+                raster.pixels[at],
+                raster.pixels[at + right],
+                raster.pixels[below],
+                raster.pixels[below + right],
+            ];
         }
         let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        for ((out, [a, b, c, d]), (&across, &down)) in out.iter_mut().zip(&corners).zip(across.iter().zip(&down)) {
+        for ((out, [a, b, c, d]), (&across, &down)) in
+            out.iter_mut().zip(&corners).zip(across.iter().zip(&down))
+        {
             for i in 0..C {
-                out[i] = mix(mix(a[i].into(), b[i].into(), across), mix(c[i].into(), d[i].into(), across), down);
+                out[i] = mix(
+                    mix(a[i].into(), b[i].into(), across),
+                    mix(c[i].into(), d[i].into(), across),
+                    down,
+                );
             }
         }
     }

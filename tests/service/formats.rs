@@ -72,14 +72,20 @@ fn body_of(probe: &Value) -> Vec<u8> {
 
 /// An export's lines about subjects, by name and face id.
 fn subject_lines(export: &str) -> BTreeMap<String, Value> {
-    let lines = export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let lines = export
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
     let lines = lines.filter(|line| line["subject"].is_string());
-    lines.map(|line| (format!("{} {}", line["subject"], line["face_id"]), line)).collect()
+    lines
+        .map(|line| (format!("{} {}", line["subject"], line["face_id"]), line))
+        .collect()
 }
 
 fn distance_between(a: &Value, b: &Value) -> f64 {
     let [a, b] = [a, b].map(|template| {
-        let bytes = BASE64_STANDARD.decode(template["bits"].as_str().unwrap()).unwrap();
+        let bytes = BASE64_STANDARD
+            .decode(template["bits"].as_str().unwrap())
+            .unwrap();
         BString::from_bytes(&bytes).unwrap()
     });
     a.distance(&b)
@@ -88,31 +94,56 @@ fn distance_between(a: &Value, b: &Value) -> f64 {
 fn assert_nothing_is_missing(collection: &Client, released: &Released) {
     let name = &released.name;
     let shown = collection.collection();
-    let settings = ["engine", "encoding", "false_accept_rate", "keep_features", "keep_crops"];
+    let settings = [
+        "engine",
+        "encoding",
+        "false_accept_rate",
+        "keep_features",
+        "keep_crops",
+    ];
     for field in settings.into_iter().chain(["model", "subjects", "faces"]) {
-        assert_eq!(shown[field], released.collection[field], "{field} of {name}");
+        assert_eq!(
+            shown[field], released.collection[field],
+            "{field} of {name}"
+        );
     }
     let lines = subject_lines(&collection.get("export").text());
     let released_lines = subject_lines(&released.export);
-    assert!(lines.keys().eq(released_lines.keys()), "the faces of {name}");
+    assert!(
+        lines.keys().eq(released_lines.keys()),
+        "the faces of {name}"
+    );
     let has_kept_its_norm = shown["norm"] == released.collection["norm"];
     for (face, released_line) in released_lines {
         for field in ["metadata", "box", "stored_features", "crop"] {
-            assert_eq!(lines[&face][field], released_line[field], "{field} of {face} in {name}");
+            assert_eq!(
+                lines[&face][field], released_line[field],
+                "{field} of {face} in {name}"
+            );
         }
         if has_kept_its_norm {
-            assert_eq!(lines[&face]["template"], released_line["template"], "{face} in {name}");
+            assert_eq!(
+                lines[&face]["template"], released_line["template"],
+                "{face} in {name}"
+            );
         }
     }
 }
 
 fn assert_photos_still_verify(collection: &Client, released: &Released) {
-    let matched = released.probes.iter().filter(|probe| probe["verify"]["match"] == true);
+    let matched = released
+        .probes
+        .iter()
+        .filter(|probe| probe["verify"]["match"] == true);
     let mut verified = 0;
     for probe in matched {
         let subject = probe["subject"].as_str().unwrap();
         let reply = collection.verify(subject, body_of(probe));
-        assert_eq!(reply["match"], true, "{subject} in {}: {reply}", released.name);
+        assert_eq!(
+            reply["match"], true,
+            "{subject} in {}: {reply}",
+            released.name
+        );
         verified += 1;
     }
     assert!(verified >= 3, "{verified} in {}", released.name);
@@ -123,9 +154,15 @@ fn a_format_1_database_opens_whole_and_its_renorm_ends() {
     let server = restored_database();
     for released in released_collections() {
         let collection = server.within(&released.name);
-        eventually("no renorm is left", || collection.collection()["renorm"].is_null());
+        eventually("no renorm is left", || {
+            collection.collection()["renorm"].is_null()
+        });
         let renorm = &released.collection["renorm"];
-        let norm = if renorm.is_null() { &released.collection["norm"] } else { &renorm["norm"] };
+        let norm = if renorm.is_null() {
+            &released.collection["norm"]
+        } else {
+            &renorm["norm"]
+        };
         assert_eq!(collection.collection()["norm"], *norm, "{}", released.name);
         assert_nothing_is_missing(&collection, &released);
         assert_photos_still_verify(&collection, &released);
@@ -146,13 +183,26 @@ fn format_1_keys_and_regional_models_still_work() {
         holders.push(server.with_key(secret.as_str().unwrap()));
     }
     assert_eq!(server.get("/v1/keys").json(200)["keys"], answers["keys"]);
-    let [door, writer] = &holders[..] else { panic!("there are two keys") };
-    assert_eq!(door.within("gabor").identify(colour_photo())["subject"], "Zoë Müller");
-    door.within("neural").post("identify", colour_photo()).problem(403, "forbidden", "`gabor`");
+    let [door, writer] = &holders[..] else {
+        panic!("there are two keys")
+    };
+    assert_eq!(
+        door.within("gabor").identify(colour_photo())["subject"],
+        "Zoë Müller"
+    );
+    door.within("neural")
+        .post("identify", colour_photo())
+        .problem(403, "forbidden", "`gabor`");
 
     let probe = &answers["collections"]["regional"]["probes"][0];
-    let path = format!("subjects/{}/verify?method=regional", probe["subject"].as_str().unwrap());
-    let reply = writer.within("regional").post(&path, body_of(probe)).json(200);
+    let path = format!(
+        "subjects/{}/verify?method=regional",
+        probe["subject"].as_str().unwrap()
+    );
+    let reply = writer
+        .within("regional")
+        .post(&path, body_of(probe))
+        .json(200);
     assert_eq!(reply["votes"]["needed"], probe["votes_needed"]);
 }
 
@@ -178,20 +228,35 @@ fn each_released_model_still_makes_the_same_bits() {
         for probe in &released.probes {
             let held = &probe["template"];
             let fresh = &collection.encode(body_of(probe))["template"];
-            assert_eq!(fresh["fingerprint"], held["fingerprint"], "{}", released.name);
+            assert_eq!(
+                fresh["fingerprint"], held["fingerprint"],
+                "{}",
+                released.name
+            );
             let drift = distance_between(fresh, held);
-            assert!(drift <= MOST_DRIFT, "{drift} for {} in {}", probe["photo"], released.name);
+            assert!(
+                drift <= MOST_DRIFT,
+                "{drift} for {} in {}",
+                probe["photo"],
+                released.name
+            );
 
             let subject = probe["subject"].as_str().unwrap();
             let reply = collection.verify(subject, json!({"template": held}));
-            assert_eq!(reply["distance"], probe["verify"]["distance"], "{}", released.name);
+            assert_eq!(
+                reply["distance"], probe["verify"]["distance"],
+                "{}",
+                released.name
+            );
         }
     }
 }
 
 #[test]
 fn swapping_red_and_blue_would_be_noticed() {
-    let mut swapped = image::load_from_memory(&colour_photo()).unwrap().into_rgb8();
+    let mut swapped = image::load_from_memory(&colour_photo())
+        .unwrap()
+        .into_rgb8();
     for pixel in swapped.pixels_mut() {
         pixel.0.swap(0, 2);
     }
@@ -199,7 +264,8 @@ fn swapping_red_and_blue_would_be_noticed() {
     let server = Server::neural();
     for engine in ["gabor", "neural"] {
         let collection = server.make(engine, json!({"engine": engine}));
-        let reply = collection.post_form("compare", &[], &[("a", &colour_photo()), ("b", &swapped)]);
+        let reply =
+            collection.post_form("compare", &[], &[("a", &colour_photo()), ("b", &swapped)]);
         let distance = reply.json(200)["distance"].as_f64().unwrap();
         assert!(distance > 2.0 * MOST_DRIFT, "{distance} with {engine}");
     }

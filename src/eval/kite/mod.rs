@@ -26,7 +26,7 @@ use crate::vision::gabor::bunch::ModelGraph;
 /// Every method compares all photos with all.
 pub const MOST_PHOTOS: usize = 6000;
 
-pub struct Photo {
+pub struct GraphedPhoto {
     pub name: String,
     pub graph: ModelGraph,
     pub crop: Vec<u8>,
@@ -41,11 +41,17 @@ struct Protocol {
 impl Protocol {
     fn new(people: People) -> Self {
         let count = (40_000 / people.photos().count()).clamp(5, 100);
-        Self { draws: (0..count).map(|draw| people.draw(&mut rng(draw))).collect(), people }
+        Self {
+            draws: (0..count).map(|draw| people.draw(&mut rng(draw))).collect(),
+            people,
+        }
     }
 
     fn rank1(&self, distances: &Distances) -> Tally {
-        self.draws.iter().map(|enrolled| rank1(&self.people, enrolled, |a, b| distances[(a, b)])).sum()
+        self.draws
+            .iter()
+            .map(|enrolled| rank1(&self.people, enrolled, |a, b| distances[(a, b)]))
+            .sum()
     }
 
     fn separation(&self, distances: &Distances) -> Separation {
@@ -55,7 +61,7 @@ impl Protocol {
 
 /// The photos in each of the dissertation's floating-point forms, a row each.
 struct Study<'a> {
-    photos: &'a [Photo],
+    photos: &'a [GraphedPhoto],
     protocol: Protocol,
     features: Vec<Features>,
     norm: Norm,
@@ -64,15 +70,33 @@ struct Study<'a> {
     z_scores: Array2<f32>,
 }
 
-pub fn run(photos: &[Photo], people: People) -> Report {
-    let features: Vec<Features> =
-        photos.iter().map(|photo| EngineKind::Gabor.features(photo.graph.amplitudes())).collect();
+pub fn run(photos: &[GraphedPhoto], people: People) -> Report {
+    let features: Vec<Features> = photos
+        .iter()
+        .map(|photo| EngineKind::Gabor.features(photo.graph.amplitudes()))
+        .collect();
     let norm = Norm::of(&Statistics::of(&features));
-    let rows = |row: &dyn Fn(&Features) -> Vec<f32>| stack(&Vec::from_iter(features.iter().map(row)));
-    let (amplitudes, deviations) = (rows(&|face| face.values().collect()), rows(&|face| norm.deviations(face)));
+    let rows =
+        |row: &dyn Fn(&Features) -> Vec<f32>| stack(&Vec::from_iter(features.iter().map(row)));
+    let (amplitudes, deviations) = (
+        rows(&|face| face.values().collect()),
+        rows(&|face| norm.deviations(face)),
+    );
     let z_scores = rows(&|face| norm.z_scores(face));
-    let title = format!("Kite's DFM on {} photos of {} people", photos.len(), people.0.len());
-    let study = Study { photos, protocol: Protocol::new(people), features, norm, amplitudes, deviations, z_scores };
+    let title = format!(
+        "Kite's DFM on {} photos of {} people",
+        photos.len(),
+        people.0.len()
+    );
+    let study = Study {
+        photos,
+        protocol: Protocol::new(people),
+        features,
+        norm,
+        amplitudes,
+        deviations,
+        z_scores,
+    };
 
     let (mut sections, mut json) = (Vec::new(), Map::new());
     for part in [
@@ -85,5 +109,9 @@ pub fn run(photos: &[Photo], people: People) -> Report {
     ] {
         sections.extend(part(&study, &mut json));
     }
-    Report { title, sections, json: json!(json) }
+    Report {
+        title,
+        sections,
+        json: json!(json),
+    }
 }

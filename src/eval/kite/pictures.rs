@@ -11,22 +11,36 @@ use super::Study;
 use super::methods::quadrant;
 use crate::dfm::bstring::BITS;
 use crate::dfm::competition::compete;
-use crate::dfm::encoding::JET;
+use crate::dfm::encoding::JET_LENGTH;
 use crate::eval::report::Section;
 use crate::vision::gabor::bunch::{LANDMARKS, Shape};
 use crate::vision::gabor::jet::Jet;
 use crate::vision::gabor::reconstruct::{mean_phases, picture};
 
 fn mean_nodes(study: &Study) -> Shape {
-    from_fn(|node| study.photos.iter().map(|photo| photo.graph.nodes[node]).sum::<Vec2>() / study.photos.len() as f32)
+    from_fn(|node| {
+        study
+            .photos
+            .iter()
+            .map(|photo| photo.graph.nodes[node])
+            .sum::<Vec2>()
+            / study.photos.len() as f32
+    })
 }
 
 fn mean_face(study: &Study) -> DynamicImage {
-    let phases = |node: usize| mean_phases(study.photos.iter().map(|photo| photo.graph.jets[node].phases()));
+    let phases = |node: usize| {
+        mean_phases(
+            study
+                .photos
+                .iter()
+                .map(|photo| photo.graph.jets[node].phases()),
+        )
+    };
     let jets: Vec<Jet> = study
         .norm
         .mean
-        .chunks(JET)
+        .chunks(JET_LENGTH)
         .enumerate()
         .map(|(node, amplitudes)| Jet::from_polar(amplitudes, &phases(node)))
         .collect();
@@ -35,13 +49,25 @@ fn mean_face(study: &Study) -> DynamicImage {
 
 pub fn relevance_on_mean_face(study: &Study, relevance: &[f64]) -> DynamicImage {
     const ZOOM: f32 = 2.5;
-    let mut face = mean_face(study).resize(320, 320, imageops::FilterType::CatmullRom).into_rgb8();
+    let mut face = mean_face(study)
+        .resize(320, 320, imageops::FilterType::CatmullRom)
+        .into_rgb8();
     for (node, own) in mean_nodes(study).iter().zip(relevance) {
         let rank = relevance.iter().filter(|&other| other < own).count();
-        let (radius, colour) =
-            (3.0 + rank as f32 / 6.0, if rank >= LANDMARKS / 2 { [0, 170, 90] } else { [215, 40, 170] });
-        let is_on_ring = |x: u32, y: u32| (Vec2::new(x as f32, y as f32).distance(node * ZOOM) - radius).abs() < 1.1;
-        face.enumerate_pixels_mut().filter(|&(x, y, _)| is_on_ring(x, y)).for_each(|(.., pixel)| *pixel = Rgb(colour));
+        let (radius, colour) = (
+            3.0 + rank as f32 / 6.0,
+            if rank >= LANDMARKS / 2 {
+                [0, 170, 90]
+            } else {
+                [215, 40, 170]
+            },
+        );
+        let is_on_ring = |x: u32, y: u32| {
+            (Vec2::new(x as f32, y as f32).distance(node * ZOOM) - radius).abs() < 1.1
+        };
+        face.enumerate_pixels_mut()
+            .filter(|&(x, y, _)| is_on_ring(x, y))
+            .for_each(|(.., pixel)| *pixel = Rgb(colour));
     }
     face.into()
 }
@@ -52,23 +78,43 @@ pub fn reconstructions(study: &Study, _: &mut Map<String, Value>) -> Vec<Section
     let rebuilt = |is_masked: bool, code: &str| {
         let jet = |node: usize| {
             let own = graph.jets[node];
-            let amplitude = |j: usize| match (is_masked && !bits.bit(node * JET + j), code.contains("AS")) {
+            let amplitude = |j: usize| match (
+                is_masked && !bits.bit(node * JET_LENGTH + j),
+                code.contains("AS"),
+            ) {
                 (true, _) => 0.0,
                 (_, true) => own.amplitudes()[j],
-                (_, false) => study.norm.mean[node * JET + j],
+                (_, false) => study.norm.mean[node * JET_LENGTH + j],
             };
-            let phases = own
-                .phases()
-                .map(|phase| if code.contains("PS") { phase } else { (quadrant(phase) as f32 + 0.5) * FRAC_PI_2 });
-            Jet::from_polar(&from_fn::<_, JET, _>(amplitude), &phases)
+            let phases = own.phases().map(|phase| {
+                if code.contains("PS") {
+                    phase
+                } else {
+                    (quadrant(phase) as f32 + 0.5) * FRAC_PI_2
+                }
+            });
+            Jet::from_polar(&from_fn::<_, JET_LENGTH, _>(amplitude), &phases)
         };
-        let nodes = if code.contains("NS") { &graph.nodes } else { &mean_nodes };
-        (code.to_owned(), picture(nodes, &Vec::from_iter((0..LANDMARKS).map(jet))).into())
+        let nodes = if code.contains("NS") {
+            &graph.nodes
+        } else {
+            &mean_nodes
+        };
+        (
+            code.to_owned(),
+            picture(nodes, &Vec::from_iter((0..LANDMARKS).map(jet))).into(),
+        )
     };
-    let codes = ["ASPSNS", "ASPSNM", "AMPSNS", "AMPSNM", "AMPGNS", "AMPGNM", "ASPGNS", "ASPGNM"];
-    let key = "Amplitudes, Phases and Nodes are the Subject's, the Mean, or Generic (the quadrant only)";
+    let codes = [
+        "ASPSNS", "ASPSNM", "AMPSNS", "AMPSNM", "AMPGNS", "AMPGNM", "ASPGNS", "ASPGNM",
+    ];
+    let key =
+        "Amplitudes, Phases and Nodes are the Subject's, the Mean, or Generic (the quadrant only)";
     vec![
-        Section::Pictures("The average face".into(), vec![(String::new(), mean_face(study))]),
+        Section::Pictures(
+            "The average face".into(),
+            vec![(String::new(), mean_face(study))],
+        ),
         Section::Pictures(
             format!("{} rebuilt. {key}", study.photos[0].name),
             codes.map(|code| rebuilt(false, code)).into(),

@@ -15,10 +15,23 @@ use super::body::MAX_BODY;
 
 pub fn routes() -> Router<App> {
     let recognition = Router::new()
-        .route("/subjects", post(subjects::create).get(subjects::list).delete(subjects::delete_all))
+        .route(
+            "/subjects",
+            post(subjects::create)
+                .get(subjects::list)
+                .delete(subjects::delete_all),
+        )
         .route("/subjects/", get(subjects::list))
-        .route("/subjects/{subject}", put(subjects::rename).delete(subjects::delete))
-        .route("/faces", post(faces::enroll).get(faces::list).delete(faces::delete_of_subject))
+        .route(
+            "/subjects/{subject}",
+            put(subjects::rename).delete(subjects::delete),
+        )
+        .route(
+            "/faces",
+            post(faces::enroll)
+                .get(faces::list)
+                .delete(faces::delete_of_subject),
+        )
         .route("/faces/delete", post(faces::delete_many))
         .route("/faces/{id}", delete(faces::delete))
         .route("/faces/{id}/verify", post(matching::verify_face))
@@ -28,7 +41,12 @@ pub fn routes() -> Router<App> {
         .nest("/recognition", recognition)
         .route("/detection/detect", post(matching::detect))
         .route("/verification/verify", post(matching::verify))
-        .route("/config", get(Json(json!({"clientMaxFileSize": MAX_BODY, "clientMaxBodySize": MAX_BODY}))))
+        .route(
+            "/config",
+            get(Json(
+                json!({"clientMaxFileSize": MAX_BODY, "clientMaxBodySize": MAX_BODY}),
+            )),
+        )
         .route("/consistence/status", get(Json(status)))
         .fallback(async || Error::not_offered())
         .method_not_allowed_fallback(async || Error::not_offered())

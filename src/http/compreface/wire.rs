@@ -38,13 +38,18 @@ impl Error {
         Self(
             StatusCode::NOT_FOUND,
             0,
-            "Likeness does not offer this call; it keeps no photos and takes no embeddings here".into(),
+            "Likeness does not offer this call; it keeps no photos and takes no embeddings here"
+                .into(),
         )
     }
 
     /// For calls where what is not found is a face rather than a subject.
     pub fn of_face(fault: Fault) -> Self {
-        if fault.code == Code::NotFound { Self(StatusCode::NOT_FOUND, 44, fault.detail) } else { fault.into() }
+        if fault.code == Code::NotFound {
+            Self(StatusCode::NOT_FOUND, 44, fault.detail)
+        } else {
+            fault.into()
+        }
     }
 }
 
@@ -83,19 +88,49 @@ impl FromRequestParts<App> for Call {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let key = parts.headers.get("x-api-key").ok_or_else(|| Error::bad(20, "Missing header: x-api-key"))?;
-        let grant = app.service.authenticate(key.to_str().unwrap_or_default().trim()).await?;
-        let untied = || Code::Forbidden.because("x-api-key must be a `write` key that is tied to one collection");
+        let key = parts
+            .headers
+            .get("x-api-key")
+            .ok_or_else(|| Error::bad(20, "Missing header: x-api-key"))?;
+        let grant = app
+            .service
+            .authenticate(key.to_str().unwrap_or_default().trim())
+            .await?;
+        let untied = || {
+            Code::Forbidden
+                .because("x-api-key must be a `write` key that is tied to one collection")
+        };
         let collection = Name::new(grant.collection.as_deref().ok_or_else(untied)?)?;
         grant.allows(Role::Write, Some(&collection))?;
         // The JavaScript SDK joins its options with further question marks.
-        let options = ["limit", "det_prob_threshold", "prediction_count", "face_plugins", "status"];
-        let mend = |query: String, option| query.replace(&format!("?{option}="), &format!("&{option}="));
-        let query = options.into_iter().fold(parts.uri.query().unwrap_or_default().to_owned(), mend);
-        let query = format!("/?{query}").parse().ok().and_then(|uri| Query::try_from_uri(&uri).ok());
+        let options = [
+            "limit",
+            "det_prob_threshold",
+            "prediction_count",
+            "face_plugins",
+            "status",
+        ];
+        let mend =
+            |query: String, option| query.replace(&format!("?{option}="), &format!("&{option}="));
+        let query = options
+            .into_iter()
+            .fold(parts.uri.query().unwrap_or_default().to_owned(), mend);
+        let query = format!("/?{query}")
+            .parse()
+            .ok()
+            .and_then(|uri| Query::try_from_uri(&uri).ok());
         let Query(query) = query.ok_or_else(|| Error::bad(26, "the query string is malformed"))?;
-        let (path_subject, path_id) = (in_path(parts, "subject").await?, in_path(parts, "id").await?);
-        Ok(Self { service: app.service.clone(), collection, path_subject, path_id, query })
+        let (path_subject, path_id) = (
+            in_path(parts, "subject").await?,
+            in_path(parts, "id").await?,
+        );
+        Ok(Self {
+            service: app.service.clone(),
+            collection,
+            path_subject,
+            path_id,
+            query,
+        })
     }
 }
 
@@ -105,9 +140,20 @@ impl Call {
     }
 
     pub fn number(&self, name: &str, default: usize, least: usize) -> Result<usize> {
-        let number = self.text(name).filter(|text| !text.is_empty()).map_or(Ok(default as u32), str::parse);
-        let number = number.ok().map(|number| number as usize).filter(|&number| number >= least);
-        number.ok_or_else(|| Error::bad(26, format!("{name} must be a whole number, at least {least}")))
+        let number = self
+            .text(name)
+            .filter(|text| !text.is_empty())
+            .map_or(Ok(default as u32), str::parse);
+        let number = number
+            .ok()
+            .map(|number| number as usize)
+            .filter(|&number| number >= least);
+        number.ok_or_else(|| {
+            Error::bad(
+                26,
+                format!("{name} must be a whole number, at least {least}"),
+            )
+        })
     }
 
     /// CompreFace ignores case, so this is the subject that has the name in any case, if there is one.
@@ -117,7 +163,10 @@ impl Call {
             Err(fault) if fault.code == Code::NotFound => {}
             exact => return Ok(exact.map(|_| name)?),
         }
-        let alike = self.service.subjects(&self.collection, "", &name, 10_000).await?;
+        let alike = self
+            .service
+            .subjects(&self.collection, "", &name, 10_000)
+            .await?;
         Ok(alike
             .iter()
             .find(|each| each.name.to_lowercase() == name.to_lowercase())
@@ -126,7 +175,10 @@ impl Call {
 }
 
 /// Files by field name, from multipart parts or from base64 in JSON.
-pub struct Images(HashMap<String, Vec<u8>>, #[expect(dead_code, reason = "held, not read")] Reservation);
+pub struct Images(
+    HashMap<String, Vec<u8>>,
+    #[expect(dead_code, reason = "held, not read")] Reservation,
+);
 
 #[derive(Deserialize)]
 struct Base64Files {
@@ -141,14 +193,29 @@ impl FromRequest<App> for Images {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (upload, reservation) = Upload::read(request, app, MAX_BODY).await?;
         let from_json = |bytes: Vec<u8>| {
-            let Base64Files { file, source_image, target_image } = parse_json(&bytes)?;
-            let files = [("file", file), ("source_image", source_image), ("target_image", target_image)];
+            let Base64Files {
+                file,
+                source_image,
+                target_image,
+            } = parse_json(&bytes)?;
+            let files = [
+                ("file", file),
+                ("source_image", source_image),
+                ("target_image", target_image),
+            ];
             // What is not base64 goes on as it is, to be refused as no image.
             let decoded = |text: String| decode_base64(&text).unwrap_or_else(|| text.into());
-            Ok(files.into_iter().filter_map(|(name, text)| Some((name.to_owned(), decoded(text?)))).collect())
+            Ok(files
+                .into_iter()
+                .filter_map(|(name, text)| Some((name.to_owned(), decoded(text?))))
+                .collect())
         };
         Ok(Self(
-            if upload.is_multipart() { upload.multipart().await? } else { app.parse(upload.bytes, from_json).await? },
+            if upload.is_multipart() {
+                upload.multipart().await?
+            } else {
+                app.parse(upload.bytes, from_json).await?
+            },
             reservation,
         ))
     }
@@ -156,7 +223,10 @@ impl FromRequest<App> for Images {
 
 impl Images {
     pub fn take(&mut self, name: &str) -> Result<Input> {
-        self.0.remove(name).map(Input::Image).ok_or_else(|| Error::bad(34, format!("Required part {name} is missing")))
+        self.0
+            .remove(name)
+            .map(Input::Image)
+            .ok_or_else(|| Error::bad(34, format!("Required part {name} is missing")))
     }
 }
 
@@ -167,6 +237,11 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        Ok(Self(JsonBody::from_request(request, app).await.map_err(|fault| Error::bad(5, fault))?.0))
+        Ok(Self(
+            JsonBody::from_request(request, app)
+                .await
+                .map_err(|fault| Error::bad(5, fault))?
+                .0,
+        ))
     }
 }

@@ -20,10 +20,13 @@ macro_rules! files {
 
 pub fn routes() -> Router<App> {
     let scripts = files!("text/javascript": "api.js", "collection.js", "compare.js", "dom.js", "enroll.js", "keys.js", "main.js", "photo.js", "recognise.js", "subjects.js");
-    let files = [("/", "text/html; charset=utf-8", include_str!("index.html"))].into_iter().chain(scripts);
-    files.chain(files!("text/css": "style.css")).chain(files!("image/svg+xml": "icon.svg")).fold(
-        Router::new(),
-        |router, (path, kind, text)| {
+    let files = [("/", "text/html; charset=utf-8", include_str!("index.html"))]
+        .into_iter()
+        .chain(scripts);
+    files
+        .chain(files!("text/css": "style.css"))
+        .chain(files!("image/svg+xml": "icon.svg"))
+        .fold(Router::new(), |router, (path, kind, text)| {
             let headers = [
                 (CONTENT_TYPE, kind),
                 (CONTENT_SECURITY_POLICY, POLICY),
@@ -32,6 +35,5 @@ pub fn routes() -> Router<App> {
                 (CACHE_CONTROL, "no-cache"),
             ];
             router.route(path, get((headers, text)))
-        },
-    )
+        })
 }

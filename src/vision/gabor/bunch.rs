@@ -7,18 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::jet::{DIRECTIONS, Jet, PolarJet};
 use super::lighting::evened;
-use super::wavelet::{Canvas, SIDE};
+use super::wavelet::{Canvas, FACE_SIDE};
 use crate::linear::Linear;
 use crate::vision::geometry::similarity;
-use crate::vision::picture::Region;
+use crate::vision::picture::Excerpt;
 
 pub const LANDMARKS: usize = 48;
 pub type Shape = [Vec2; LANDMARKS];
 
 /// The landmark that each one becomes in a mirror.
 pub const MIRRORED: [usize; LANDMARKS] = [
-    5, 4, 3, 2, 1, 0, 12, 11, 10, 13, 8, 7, 6, 9, 14, 15, 16, 18, 17, 19, 22, 21, 20, 23, 24, 25, 27, 26, 29, 28, 30,
-    32, 31, 34, 33, 36, 35, 38, 37, 40, 39, 42, 41, 43, 44, 46, 45, 47,
+    5, 4, 3, 2, 1, 0, 12, 11, 10, 13, 8, 7, 6, 9, 14, 15, 16, 18, 17, 19, 22, 21, 20, 23, 24, 25,
+    27, 26, 29, 28, 30, 32, 31, 34, 33, 36, 35, 38, 37, 40, 39, 42, 41, 43, 44, 46, 45, 47,
 ];
 
 /// The centres of the left and the right eye.
@@ -38,27 +38,54 @@ pub struct ModelGraph {
 
 impl ModelGraph {
     /// Normalises the face so that `shape`, in the picture, lies over `mean_shape`, and takes the jets.
-    pub fn at(region: &Region<1>, mean_shape: &[Vec2], shape: &Shape) -> Self {
-        Self::through(region, mean_shape, shape, Canvas::new)
+    pub fn at(excerpt: &Excerpt<1>, mean_shape: &[Vec2], shape: &Shape) -> Self {
+        Self::through(excerpt, mean_shape, shape, Canvas::new)
     }
 
     /// The graph to recognise a face by. Finding the landmarks does without the cost of evening the light.
-    pub fn evenly_lit(region: &Region<1>, mean_shape: &[Vec2], shape: &Shape) -> Self {
-        Self::through(region, mean_shape, shape, |face| Canvas::new(&evened(face)))
+    pub fn evenly_lit(excerpt: &Excerpt<1>, mean_shape: &[Vec2], shape: &Shape) -> Self {
+        Self::through(excerpt, mean_shape, shape, |face| {
+            Canvas::new(&evened(face))
+        })
     }
 
-    fn through(region: &Region<1>, mean_shape: &[Vec2], shape: &Shape, canvas: fn(&[f32]) -> Canvas) -> Self {
+    fn through(
+        excerpt: &Excerpt<1>,
+        mean_shape: &[Vec2],
+        shape: &Shape,
+        canvas: fn(&[f32]) -> Canvas,
+    ) -> Self {
         let to_face = similarity(shape, mean_shape);
-        let (pose, nodes) = (to_face.inverse(), shape.map(|point| Canvas::snap(to_face.transform_point2(point))));
-        let canvas = canvas(region.crop(pose, SIDE).as_flattened());
-        Self { pose, nodes, jets: nodes.iter().map(|&node| canvas.jet(node)).collect() }
+        let (pose, nodes) = (
+            to_face.inverse(),
+            shape.map(|point| Canvas::snap(to_face.transform_point2(point))),
+        );
+        let canvas = canvas(excerpt.crop(pose, FACE_SIDE).as_flattened());
+        Self {
+            pose,
+            nodes,
+            jets: nodes.iter().map(|&node| canvas.jet(node)).collect(),
+        }
     }
 
     /// Lays the mean shape at `pose`, then takes each coarse step.
-    pub fn roughly_near(region: &Region<1>, pose: Affine2, mean_shape: &[Vec2], steps: &[Linear]) -> Self {
-        let start = Self::at(region, mean_shape, &from_fn(|node| pose.transform_point2(mean_shape[node])));
+    pub fn roughly_near(
+        excerpt: &Excerpt<1>,
+        pose: Affine2,
+        mean_shape: &[Vec2],
+        steps: &[Linear],
+    ) -> Self {
+        let start = Self::at(
+            excerpt,
+            mean_shape,
+            &from_fn(|node| pose.transform_point2(mean_shape[node])),
+        );
         steps.iter().fold(start, |graph, step| {
-            Self::at(region, mean_shape, &graph.moved(&step.apply(&graph.coarse_evidence())))
+            Self::at(
+                excerpt,
+                mean_shape,
+                &graph.moved(&step.apply(&graph.coarse_evidence())),
+            )
         })
     }
 
@@ -68,7 +95,10 @@ impl ModelGraph {
 
     /// The landmarks in the picture, once each node has moved by its x and y in `moves`.
     pub fn moved(&self, moves: &[f32]) -> Shape {
-        from_fn(|node| self.pose.transform_point2(self.nodes[node] + Vec2::from_slice(&moves[2 * node..])))
+        from_fn(|node| {
+            self.pose
+                .transform_point2(self.nodes[node] + Vec2::from_slice(&moves[2 * node..]))
+        })
     }
 
     /// What still says something several pixels from the right place: amplitudes, and the slow phases.
@@ -95,9 +125,13 @@ pub struct BunchGraph {
 
 impl BunchGraph {
     /// The landmarks of the face near `pose`, in the picture.
-    pub fn fit(&self, region: &Region<1>, pose: Affine2) -> Shape {
-        let graph = ModelGraph::roughly_near(region, pose, &self.mean_shape, &self.coarse_steps);
-        graph.moved(&self.elastic_step.apply(&self.bunches.wishes(&graph, &self.mean_shape)))
+    pub fn fit(&self, excerpt: &Excerpt<1>, pose: Affine2) -> Shape {
+        let graph = ModelGraph::roughly_near(excerpt, pose, &self.mean_shape, &self.coarse_steps);
+        graph.moved(
+            &self
+                .elastic_step
+                .apply(&self.bunches.displacements(&graph, &self.mean_shape)),
+        )
     }
 }
 
@@ -108,13 +142,17 @@ pub struct Bunches(pub Vec<Vec<PolarJet>>);
 impl Bunches {
     /// For each node: the way to the best jet of its bunch, weighted by how good that is, and how far
     /// the node is already pulled from the mean shape.
-    pub fn wishes(&self, graph: &ModelGraph, mean_shape: &[Vec2]) -> Vec<f32> {
+    pub fn displacements(&self, graph: &ModelGraph, mean_shape: &[Vec2]) -> Vec<f32> {
         let wish = |node: usize| {
             let jet = graph.jets[node].polar();
-            let ways = self.0[node].iter().map(|typical| jet.displacement_to(typical));
+            let ways = self.0[node]
+                .iter()
+                .map(|typical| jet.displacement_to(typical));
             let (way, similarity) = ways.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-            let (way, distortion) =
-                (way.clamp_length_max(3.0) * similarity.powi(2), graph.nodes[node] - mean_shape[node]);
+            let (way, distortion) = (
+                way.clamp_length_max(3.0) * similarity.powi(2),
+                graph.nodes[node] - mean_shape[node],
+            );
             [way.x, way.y, distortion.x, distortion.y]
         };
         (0..LANDMARKS).flat_map(wish).collect()

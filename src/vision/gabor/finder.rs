@@ -18,7 +18,8 @@ const OVERHANG: u32 = 5;
 const LANES: usize = 64;
 
 /// From a window's pixels to those of the normalised face, whose middle it covers.
-pub const WINDOW_IN_FACE: Affine2 = Affine2::from_cols(Vec2::new(4.0, 0.0), Vec2::new(0.0, 4.0), Vec2::splat(16.0));
+pub const WINDOW_IN_FACE: Affine2 =
+    Affine2::from_cols(Vec2::new(4.0, 0.0), Vec2::new(0.0, 4.0), Vec2::splat(16.0));
 
 /// Whether one pixel is brighter than another by more than a margin.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -73,17 +74,31 @@ impl Hit<'_> {
 /// Roughly the logarithm, so that a margin between two pixels means the same in shade as in light.
 pub fn toned(raster: &Raster<1>) -> Raster<1> {
     let curve: [u8; 256] = from_fn(|grey| ((grey as f32 / 16.0).ln_1p() * 90.0) as u8);
-    Raster { size: raster.size, pixels: raster.pixels.iter().map(|&[grey]| [curve[usize::from(grey)]]).collect() }
+    Raster {
+        size: raster.size,
+        pixels: raster
+            .pixels
+            .iter()
+            .map(|&[grey]| [curve[usize::from(grey)]])
+            .collect(),
+    }
 }
 
 impl Finder {
     /// The poses of likely faces, likeliest first: each leads from a normalised face to the raster.
     pub fn find(&self, raster: &Raster<1>) -> Vec<Affine2> {
         let mut hits = Vec::new();
-        self.scan(raster, |hit| hits.push((hit.score, hit.window, Bounds::of_square(hit.window, WINDOW as f32))));
+        self.scan(raster, |hit| {
+            hits.push((
+                hit.score,
+                hit.window,
+                Bounds::of_square(hit.window, WINDOW as f32),
+            ))
+        });
         hits.sort_by_key(|&(score, ..)| -score);
         let best = without_overlaps(hits, |&(.., bounds)| bounds);
-        best.map(|(_, window, _)| window * WINDOW_IN_FACE.inverse()).collect()
+        best.map(|(_, window, _)| window * WINDOW_IN_FACE.inverse())
+            .collect()
     }
 
     /// Slides the window over the raster at every size from its own up.
@@ -91,13 +106,21 @@ impl Finder {
         let mut level = toned(raster);
         while level.size.min_element() + 2 * OVERHANG >= WINDOW as u32 {
             let places = level.size + 2 * OVERHANG + 1 - WINDOW as u32;
-            let framed = level.framed(OVERHANG, level.size + 2 * OVERHANG + UVec2::X * LANES as u32);
+            let framed = level.framed(
+                OVERHANG,
+                level.size + 2 * OVERHANG + UVec2::X * LANES as u32,
+            );
             let (pixels, stride) = (framed.pixels.as_flattened(), framed.size.x as usize);
             let to_raster = Affine2::from_scale(raster.size.as_vec2() / level.size.as_vec2());
             for (x, y, score) in slide(&self.stages, pixels, stride, places) {
                 let corner = Vec2::new(x as f32, y as f32) - OVERHANG as f32;
                 let window = to_raster * Affine2::from_translation(corner);
-                found(Hit { window, score, rows: &pixels[y * stride + x..], stride });
+                found(Hit {
+                    window,
+                    score,
+                    rows: &pixels[y * stride + x..],
+                    stride,
+                });
             }
             level = level.resized((level.size.as_vec2() / SIZE_STEP).round().as_uvec2());
         }
@@ -106,13 +129,24 @@ impl Finder {
 
 /// The column, row and score of every window that passes.
 #[multiversion(targets("x86_64+avx2"))]
-fn slide(stages: &[Stage], pixels: &[u8], stride: usize, places: UVec2) -> Vec<(usize, usize, i16)> {
+fn slide(
+    stages: &[Stage],
+    pixels: &[u8],
+    stride: usize,
+    places: UVec2,
+) -> Vec<(usize, usize, i16)> {
     const REJECTED: i16 = i16::MIN / 2;
     let offset = |[x, y]: [u8; 2]| u32::from(y) * stride as u32 + u32::from(x);
-    let offsets = |Tree { root, branches: [no, yes], .. }: &Tree| {
-        [root, no, yes].map(|test| [offset(test.bright), offset(test.dark)])
-    };
-    let offsets: Vec<Vec<_>> = stages.iter().map(|stage| stage.trees.iter().map(offsets).collect()).collect();
+    let offsets =
+        |Tree {
+             root,
+             branches: [no, yes],
+             ..
+         }: &Tree| { [root, no, yes].map(|test| [offset(test.bright), offset(test.dark)]) };
+    let offsets: Vec<Vec<_>> = stages
+        .iter()
+        .map(|stage| stage.trees.iter().map(offsets).collect())
+        .collect();
     let mut hits = Vec::new();
     for y in 0..places.y as usize {
         'windows: for x in (0..places.x as usize).step_by(LANES) {
@@ -127,13 +161,19 @@ fn slide(stages: &[Stage], pixels: &[u8], stride: usize, places: UVec2) -> Vec<(
                 let mut any = false;
                 for score in &mut scores {
                     any |= *score >= stage.least;
-                    *score = if *score >= stage.least { *score } else { REJECTED };
+                    *score = if *score >= stage.least {
+                        *score
+                    } else {
+                        REJECTED
+                    };
                 }
                 if !any {
                     continue 'windows;
                 }
             }
-            let passed = (x..places.x as usize).zip(scores).filter(|&(_, score)| score != REJECTED);
+            let passed = (x..places.x as usize)
+                .zip(scores)
+                .filter(|&(_, score)| score != REJECTED);
             hits.extend(passed.map(|(x, score)| (x, y, score)));
         }
     }
@@ -143,12 +183,21 @@ fn slide(stages: &[Stage], pixels: &[u8], stride: usize, places: UVec2) -> Vec<(
 /// One tree's vote in each of the neighbouring windows.
 #[inline(always)]
 fn votes(tree: &Tree, offsets: &[[u32; 2]; 3], windows: &[u8]) -> [i8; LANES] {
-    let load = |at: u32| -> &[u8; LANES] { windows[at as usize..at as usize + LANES].try_into().expect("that long") };
+    let load = |at: u32| -> &[u8; LANES] {
+        windows[at as usize..at as usize + LANES]
+            .try_into()
+            .expect("that long")
+    };
     let [[a, b], [c, d], [e, f]] = *offsets;
     let [a, b, c, d, e, f] = [load(a), load(b), load(c), load(d), load(e), load(f)];
-    let Tree { root, branches: [no, yes], votes: [[no_no, no_yes], [yes_no, yes_yes]] } = *tree;
+    let Tree {
+        root,
+        branches: [no, yes],
+        votes: [[no_no, no_yes], [yes_no, yes_yes]],
+    } = *tree;
     // By masks: `if` would compile to a slower blend.
-    let choose = |passes: bool, if_no: i8, if_yes: i8| if_no ^ (-i8::from(passes) & (if_no ^ if_yes));
+    let choose =
+        |passes: bool, if_no: i8, if_yes: i8| if_no ^ (-i8::from(passes) & (if_no ^ if_yes));
     let mut votes = [0; LANES];
     for lane in 0..LANES {
         let if_no = choose(no.passes(c[lane], d[lane]), no_no, no_yes);

@@ -32,7 +32,9 @@ impl Jet {
     }
 
     pub fn from_polar(amplitudes: &[f32], phases: &[f32; KERNELS]) -> Self {
-        Self(std::array::from_fn(|j| Complex32::from_polar(amplitudes[j], phases[j])))
+        Self(std::array::from_fn(|j| {
+            Complex32::from_polar(amplitudes[j], phases[j])
+        }))
     }
 
     pub fn amplitudes(&self) -> [f32; KERNELS] {
@@ -44,7 +46,10 @@ impl Jet {
     }
 
     pub fn polar(&self) -> PolarJet {
-        PolarJet { amplitudes: self.amplitudes().into(), phases: self.phases().into() }
+        PolarJet {
+            amplitudes: self.amplitudes().into(),
+            phases: self.phases().into(),
+        }
     }
 }
 
@@ -66,17 +71,29 @@ impl PolarJet {
     pub fn displacement_to(&self, target: &Self) -> (Vec2, f32) {
         let waves = &*WAVES;
         let weight = |j: usize| self.amplitudes[j] * target.amplitudes[j];
-        let phase_error = |j: usize, shift: Vec2| wrapped(target.phases[j] - self.phases[j] - shift.dot(waves[j]));
+        let phase_error = |j: usize, shift: Vec2| {
+            wrapped(target.phases[j] - self.phases[j] - shift.dot(waves[j]))
+        };
         // The small diagonal keeps a jet with one direction, or none, from moving along it without bound.
         let (mut gram, mut pull, mut shift) = (Mat2::IDENTITY * 1e-3, Vec2::ZERO, Vec2::ZERO);
         for frequency in (0..FREQUENCIES).rev() {
-            for (j, &k) in waves.iter().enumerate().skip(frequency * DIRECTIONS).take(DIRECTIONS) {
+            for (j, &k) in waves
+                .iter()
+                .enumerate()
+                .skip(frequency * DIRECTIONS)
+                .take(DIRECTIONS)
+            {
                 gram += Mat2::from_cols(k * k.x, k * k.y) * weight(j);
                 pull += k * weight(j) * (shift.dot(k) + phase_error(j, shift));
             }
             shift = gram.inverse() * pull;
         }
-        (shift, (0..KERNELS).map(|j| weight(j) * phase_error(j, shift).cos()).sum())
+        (
+            shift,
+            (0..KERNELS)
+                .map(|j| weight(j) * phase_error(j, shift).cos())
+                .sum(),
+        )
     }
 }
 

@@ -37,7 +37,15 @@ impl Gabor {
         let jet = |(amplitudes, bunch): (&[f32], &Vec<PolarJet>)| {
             Jet::from_polar(amplitudes, &mean_phases(bunch.iter().map(PolarJet::phases)))
         };
-        picture(&self.bunch.mean_shape, &Vec::from_iter(amplitudes.chunks(KERNELS).zip(&self.bunch.bunches.0).map(jet)))
+        picture(
+            &self.bunch.mean_shape,
+            &Vec::from_iter(
+                amplitudes
+                    .chunks(KERNELS)
+                    .zip(&self.bunch.bunches.0)
+                    .map(jet),
+            ),
+        )
     }
 }
 
@@ -53,17 +61,20 @@ impl Reader<1> for Gabor {
         self.finder
             .find(raster)
             .into_iter()
-            .map(|pose| Sighting { pose, bounds: mean_bounds.transformed(pose) })
+            .map(|pose| Sighting {
+                pose,
+                bounds: mean_bounds.transformed(pose),
+            })
             .collect()
     }
 
     fn describe(&self, picture: &Picture<1>, sighting: Sighting) -> Option<Face> {
-        let region = picture.region(sighting.pose, wavelet::SIDE);
-        let shape = self.bunch.fit(&region, sighting.pose);
-        let evidence = ModelGraph::at(&region, &self.bunch.mean_shape, &shape).coarse_evidence();
+        let excerpt = picture.excerpt(sighting.pose, wavelet::FACE_SIDE);
+        let shape = self.bunch.fit(&excerpt, sighting.pose);
+        let evidence = ModelGraph::at(&excerpt, &self.bunch.mean_shape, &shape).coarse_evidence();
         let fit = Some(self.judge.apply(&evidence)[0]).filter(|&fit| fit > FACE)?;
-        let graph = ModelGraph::evenly_lit(&region, &self.bunch.mean_shape, &shape);
-        let crop = quality::crop(&region, eyes(&shape));
+        let graph = ModelGraph::evenly_lit(&excerpt, &self.bunch.mean_shape, &shape);
+        let crop = quality::crop(&excerpt, eyes(&shape));
         Some(Face {
             bounds: Bounds::around(shape).within(picture.size()),
             flaw: quality::flaw(shape[31].distance(shape[32]), &crop, fit > WELL_FITTED),

@@ -11,12 +11,12 @@ use num_complex::Complex32;
 use super::jet::{DIRECTIONS, FREQUENCIES, Jet, KERNELS, WAVES};
 
 /// The side of a normalised face.
-pub const SIDE: usize = 128;
+pub const FACE_SIDE: usize = 128;
 /// The envelope's width in radians of the wave. Narrower than Wiskott's 2π, which keeps jets more local.
 pub const SIGMA: f32 = 1.4 * PI;
 /// Room for the widest kernel on every side.
 const MARGIN: usize = 36;
-const STRIDE: usize = SIDE + 2 * MARGIN;
+const STRIDE: usize = FACE_SIDE + 2 * MARGIN;
 
 type Lanes = [f32; 8];
 
@@ -81,17 +81,21 @@ impl Canvas {
     pub fn new(face: &[f32]) -> Self {
         let mut pixels = Vec::with_capacity(STRIDE * STRIDE);
         for y in 0..STRIDE {
-            let row = &face[y.saturating_sub(MARGIN).min(SIDE - 1) * SIDE..][..SIDE];
+            let row = &face[y.saturating_sub(MARGIN).min(FACE_SIDE - 1) * FACE_SIDE..][..FACE_SIDE];
             pixels.extend([row[0]; MARGIN]);
             pixels.extend_from_slice(row);
-            pixels.extend([row[SIDE - 1]; MARGIN]);
+            pixels.extend([row[FACE_SIDE - 1]; MARGIN]);
         }
         Self(pixels)
     }
 
     /// The centre of the pixel whose jet stands for `point`.
     pub fn snap(point: Vec2) -> Vec2 {
-        point.as_ivec2().clamp(IVec2::ZERO, IVec2::splat(SIDE as i32 - 1)).as_vec2() + 0.5
+        point
+            .as_ivec2()
+            .clamp(IVec2::ZERO, IVec2::splat(FACE_SIDE as i32 - 1))
+            .as_vec2()
+            + 0.5
     }
 
     pub fn jet(&self, point: Vec2) -> Jet {
@@ -106,7 +110,11 @@ impl Canvas {
 
 #[multiversion(targets("x86_64+avx2"))]
 fn convolve(pixels: &[f32], centre: usize, kernels: &Kernels) -> [Complex32; DIRECTIONS] {
-    let load = |at: usize| -> Lanes { *pixels[at..].first_chunk().expect("the margin holds every kernel") };
+    let load = |at: usize| -> Lanes {
+        *pixels[at..]
+            .first_chunk()
+            .expect("the margin holds every kernel")
+    };
     let mut sums = [[[0.0f32; 8]; 2]; DIRECTIONS + 1];
     for (block, rows) in kernels.rows.iter().enumerate() {
         let at = centre - kernels.radius + 8 * block;
@@ -114,7 +122,8 @@ fn convolve(pixels: &[f32], centre: usize, kernels: &Kernels) -> [Complex32; DIR
         for (distance, taps) in kernels.columns.iter().enumerate() {
             let (above, below) = (load(at - distance * STRIDE), load(at + distance * STRIDE));
             for mu in 0..5 {
-                even[mu] = from_fn(|lane| even[mu][lane] + taps[mu].re * (below[lane] + above[lane]));
+                even[mu] =
+                    from_fn(|lane| even[mu][lane] + taps[mu].re * (below[lane] + above[lane]));
                 odd[mu] = from_fn(|lane| odd[mu][lane] + taps[mu].im * (below[lane] - above[lane]));
             }
         }
@@ -135,9 +144,9 @@ mod tests {
     const CENTRE: Vec2 = Vec2::splat(64.5);
 
     fn canvas(grey: impl Fn(Vec2) -> f32) -> Canvas {
-        Canvas::new(&Vec::from_iter(
-            (0..SIDE * SIDE).map(|i| grey(Vec2::new((i % SIDE) as f32, (i / SIDE) as f32) + 0.5)),
-        ))
+        Canvas::new(&Vec::from_iter((0..FACE_SIDE * FACE_SIDE).map(|i| {
+            grey(Vec2::new((i % FACE_SIDE) as f32, (i / FACE_SIDE) as f32) + 0.5)
+        })))
     }
 
     fn blobs(p: Vec2) -> f32 {
@@ -149,15 +158,29 @@ mod tests {
     fn each_kernel_answers_its_own_wave() {
         for (kernel, wave) in WAVES.iter().enumerate() {
             let jet = canvas(|p| 128.0 + 50.0 * (wave.dot(p - CENTRE) + 1.0).cos()).jet(CENTRE);
-            assert!(jet.amplitudes().iter().all(|&a| a <= jet.amplitudes()[kernel]), "kernel {kernel}");
+            assert!(
+                jet.amplitudes()
+                    .iter()
+                    .all(|&a| a <= jet.amplitudes()[kernel]),
+                "kernel {kernel}"
+            );
             assert!((jet.phases()[kernel] - 1.0).abs() < 0.02, "kernel {kernel}");
         }
     }
 
     #[test]
     fn brightness_and_contrast_change_nothing() {
-        let (plain, lit) = (canvas(blobs).jet(CENTRE), canvas(|p| 90.0 + 0.5 * blobs(p)).jet(CENTRE));
-        assert!(plain.0.iter().zip(lit.0).all(|(a, b)| (a - b).norm() < 1e-3));
+        let (plain, lit) = (
+            canvas(blobs).jet(CENTRE),
+            canvas(|p| 90.0 + 0.5 * blobs(p)).jet(CENTRE),
+        );
+        assert!(
+            plain
+                .0
+                .iter()
+                .zip(lit.0)
+                .all(|(a, b)| (a - b).norm() < 1e-3)
+        );
     }
 
     #[test]

@@ -15,7 +15,7 @@ use super::picture::{Picture, Raster};
 use super::{Face, Reader, Sighting, quality};
 
 /// The side of SFace's input.
-pub const SIDE: usize = 112;
+pub const SFACE_SIDE: usize = 112;
 /// Where SFace expects the eyes, the nose and the corners of the mouth.
 const ALIGNED: [Vec2; 5] = [
     Vec2::new(38.79, 52.20),
@@ -26,8 +26,11 @@ const ALIGNED: [Vec2; 5] = [
 ];
 /// The side of the second look at a face, which shows the aligned crop with a margin.
 const CLOSE_UP: usize = 128;
-const CLOSE_UP_IN_FACE: Affine2 =
-    Affine2::from_cols(Vec2::new(1.15, 0.0), Vec2::new(0.0, 1.15), Vec2::new(-17.6, -13.0));
+const CLOSE_UP_IN_FACE: Affine2 = Affine2::from_cols(
+    Vec2::new(1.15, 0.0),
+    Vec2::new(0.0, 1.15),
+    Vec2::new(-17.6, -13.0),
+);
 /// YuNet's scores in the close-up from which there is a face, and one good enough to enroll.
 const FACE: f32 = 0.7;
 const WELL_FITTED: f32 = 0.8;
@@ -40,12 +43,17 @@ pub struct Neural {
 impl Neural {
     /// From the two ONNX files.
     pub fn load(yunet: &[u8], sface: &[u8]) -> Result<Self> {
-        Ok(Self { yunet: YuNet::load(yunet)?, sface: Network::compile(&network::parse(sface)?, SIDE)? })
+        Ok(Self {
+            yunet: YuNet::load(yunet)?,
+            sface: Network::compile(&network::parse(sface)?, SFACE_SIDE)?,
+        })
     }
 
     /// `crop` is 112 rows of 112 RGB pixels, 0 to 255.
     pub fn embed(&self, crop: &[[f32; 3]]) -> Vec<f32> {
-        self.sface.run(|x, y| crop[y * SIDE + x]).swap_remove(0)
+        self.sface
+            .run(|x, y| crop[y * SFACE_SIDE + x])
+            .swap_remove(0)
     }
 }
 
@@ -63,26 +71,43 @@ impl Reader<3> for Neural {
     }
 
     fn find(&self, raster: &Raster<3>) -> Vec<Sighting> {
-        let sighting = |Detection { points, bounds, .. }| Sighting { pose: pose_of(&points), bounds };
+        let sighting = |Detection { points, bounds, .. }| Sighting {
+            pose: pose_of(&points),
+            bounds,
+        };
         self.yunet
             .search(raster)
             .map(sighting)
-            .filter(|seen| scale_of(seen.pose) * (SIDE as f32) < 4.0 * seen.bounds.size().max_element())
+            .filter(|seen| {
+                scale_of(seen.pose) * (SFACE_SIDE as f32) < 4.0 * seen.bounds.size().max_element()
+            })
             .collect()
     }
 
     /// YuNet places its points best on an upright face of middling size, so it looks again at such a crop.
     fn describe(&self, picture: &Picture<3>, sighting: Sighting) -> Option<Face> {
         let close_up = sighting.pose * CLOSE_UP_IN_FACE;
-        let pixels = picture.region(close_up, CLOSE_UP).crop(close_up, CLOSE_UP);
-        let is_central = |seen: &Detection| seen.bounds.centre().distance(Vec2::splat(CLOSE_UP as f32 / 2.0)) < 30.0;
-        let seen = self.yunet.detect(CLOSE_UP, |x, y| pixels[y * CLOSE_UP + x]).into_iter().filter(is_central);
-        let seen = seen.max_by(|a, b| a.score.total_cmp(&b.score)).filter(|seen| seen.score >= FACE)?;
+        let pixels = picture.excerpt(close_up, CLOSE_UP).crop(close_up, CLOSE_UP);
+        let is_central = |seen: &Detection| {
+            seen.bounds
+                .centre()
+                .distance(Vec2::splat(CLOSE_UP as f32 / 2.0))
+                < 30.0
+        };
+        let seen = self
+            .yunet
+            .detect(CLOSE_UP, |x, y| pixels[y * CLOSE_UP + x])
+            .into_iter()
+            .filter(is_central);
+        let seen = seen
+            .max_by(|a, b| a.score.total_cmp(&b.score))
+            .filter(|seen| seen.score >= FACE)?;
         let points = seen.points.map(|point| close_up.transform_point2(point));
-        let region = picture.region(pose_of(&points), SIDE);
-        let crop = quality::crop(&region, [points[0], points[1]]);
+        let excerpt = picture.excerpt(pose_of(&points), SFACE_SIDE);
+        let crop = quality::crop(&excerpt, [points[0], points[1]]);
         // YuNet can be sure of a face that lies on its side, and then puts upright points in a box that is too wide.
-        let is_well_fitted = seen.score >= WELL_FITTED && seen.bounds.size().y > 1.08 * seen.bounds.size().x;
+        let is_well_fitted =
+            seen.score >= WELL_FITTED && seen.bounds.size().y > 1.08 * seen.bounds.size().x;
         let Bounds { min, max } = seen.bounds;
         let middles = [
             min.with_y(min.y.midpoint(max.y)),
@@ -92,11 +117,16 @@ impl Reader<3> for Neural {
         ];
         Some(Face {
             // The middles of the sides, since a tilted box's corners reach far beyond the face.
-            bounds: Bounds::around(middles.map(|point| close_up.transform_point2(point))).within(picture.size()),
-            flaw: quality::flaw(seen.bounds.size().x * scale_of(close_up), &crop, is_well_fitted),
+            bounds: Bounds::around(middles.map(|point| close_up.transform_point2(point)))
+                .within(picture.size()),
+            flaw: quality::flaw(
+                seen.bounds.size().x * scale_of(close_up),
+                &crop,
+                is_well_fitted,
+            ),
             confidence: seen.score,
             landmarks: points.into(),
-            description: self.embed(&region.crop(pose_of(&points), SIDE)),
+            description: self.embed(&excerpt.crop(pose_of(&points), SFACE_SIDE)),
             graph: None,
             crop,
         })

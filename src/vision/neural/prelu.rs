@@ -5,7 +5,10 @@ use tract_onnx::model::ParsingContext;
 use tract_onnx::pb::NodeProto;
 use tract_onnx::tract_hir::internal::*;
 
-pub fn build(_: &ParsingContext, _: &NodeProto) -> TractResult<(Box<dyn InferenceOp>, Vec<String>)> {
+pub fn build(
+    _: &ParsingContext,
+    _: &NodeProto,
+) -> TractResult<(Box<dyn InferenceOp>, Vec<String>)> {
     Ok((expand(PRelu), Vec::new()))
 }
 
@@ -28,7 +31,12 @@ impl Expansion for PRelu {
         solver.equals(&inputs[0].shape, &outputs[0].shape)
     }
 
-    fn wire(&self, name: &str, model: &mut TypedModel, inputs: &[OutletId]) -> TractResult<TVec<OutletId>> {
+    fn wire(
+        &self,
+        name: &str,
+        model: &mut TypedModel,
+        inputs: &[OutletId],
+    ) -> TractResult<TVec<OutletId>> {
         model.wire_node(name, Self, inputs)
     }
 }
@@ -55,7 +63,10 @@ impl EvalOp for PRelu {
     fn eval(&self, _: &EvalContext, inputs: TVec<TValue>) -> TractResult<TVec<TValue>> {
         let (image, slopes) = args_2!(inputs);
         let mut image = image.into_tensor();
-        rectify(image.try_as_plain_ram_mut()?.as_slice_mut()?, slopes.try_as_plain_ram()?.as_slice()?);
+        rectify(
+            image.try_as_plain_ram_mut()?.as_slice_mut()?,
+            slopes.try_as_plain_ram()?.as_slice()?,
+        );
         Ok(tvec![image.into()])
     }
 }
@@ -63,6 +74,8 @@ impl EvalOp for PRelu {
 #[multiversion(targets("x86_64+avx2"))]
 fn rectify(image: &mut [f32], slopes: &[f32]) {
     for (channel, &slope) in image.chunks_mut(image.len() / slopes.len()).zip(slopes) {
-        channel.iter_mut().for_each(|value| *value = value.max(0.0) + slope * value.min(0.0));
+        channel
+            .iter_mut()
+            .for_each(|value| *value = value.max(0.0) + slope * value.min(0.0));
     }
 }

@@ -14,13 +14,17 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 static SERVER: LazyLock<(PathBuf, PrivatePostgres)> = LazyLock::new(|| {
     let home = std::env::temp_dir().join(format!("likeness-tests-{}", nix::unistd::geteuid()));
     for earlier in std::fs::read_dir(&home).into_iter().flatten().flatten() {
-        let process = nix::unistd::Pid::from_raw(earlier.file_name().to_string_lossy().parse().unwrap());
+        let process =
+            nix::unistd::Pid::from_raw(earlier.file_name().to_string_lossy().parse().unwrap());
         if nix::sys::signal::kill(process, None).is_err() {
             std::fs::remove_dir_all(earlier.path()).ok();
         }
     }
     let data_dir = home.join(std::process::id().to_string());
-    let server = RUNTIME.block_on(PrivatePostgres::start(&data_dir)).unwrap().unwrap();
+    let server = RUNTIME
+        .block_on(PrivatePostgres::start(&data_dir))
+        .unwrap()
+        .unwrap();
     (data_dir.join("postgres"), server)
 });
 
@@ -37,23 +41,36 @@ impl Database {
 
     /// The first database of the server in this folder.
     pub fn at(socket_folder: PathBuf) -> Self {
-        Self { socket_folder, name: "postgres".into() }
+        Self {
+            socket_folder,
+            name: "postgres".into(),
+        }
     }
 
     /// On a server of its own.
     pub fn private(data_dir: &std::path::Path) -> (PrivatePostgres, Self) {
-        (RUNTIME.block_on(PrivatePostgres::start(data_dir)).unwrap().unwrap(), Self::at(data_dir.join("postgres")))
+        (
+            RUNTIME
+                .block_on(PrivatePostgres::start(data_dir))
+                .unwrap()
+                .unwrap(),
+            Self::at(data_dir.join("postgres")),
+        )
     }
 
     /// Also ends every connection to it.
     pub fn set_reachable(&self, is_reachable: bool) {
         let (server, name) = (Self::at(self.socket_folder.clone()), &self.name);
-        server.execute(&format!("ALTER DATABASE {name} ALLOW_CONNECTIONS {is_reachable}"));
+        server.execute(&format!(
+            "ALTER DATABASE {name} ALLOW_CONNECTIONS {is_reachable}"
+        ));
         server.execute(&format!("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}' AND NOT {is_reachable}"));
     }
 
     pub fn replace_with(&self, backup: &Self) {
-        [self, backup].iter().for_each(|database| database.set_reachable(false));
+        [self, backup]
+            .iter()
+            .for_each(|database| database.set_reachable(false));
         Self::at(self.socket_folder.clone()).execute(&format!(
             "ALTER DATABASE {0} RENAME TO {0}_lost; ALTER DATABASE {1} RENAME TO {0}",
             self.name, backup.name
@@ -64,18 +81,29 @@ impl Database {
     pub fn create(&self, template: &str) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
-        Self::at(self.socket_folder.clone()).execute(&format!("CREATE DATABASE {name} TEMPLATE {template}"));
-        Self { name, ..self.clone() }
+        Self::at(self.socket_folder.clone())
+            .execute(&format!("CREATE DATABASE {name} TEMPLATE {template}"));
+        Self {
+            name,
+            ..self.clone()
+        }
     }
 
     pub fn url(&self) -> String {
-        format!("postgres://likeness@localhost:5432/{}?host={}", self.name, self.socket_folder.display())
+        format!(
+            "postgres://likeness@localhost:5432/{}?host={}",
+            self.name,
+            self.socket_folder.display()
+        )
     }
 
     pub fn execute(&self, sql: &str) {
         RUNTIME.block_on(async {
             let mut connection = PgConnection::connect(&self.url()).await.unwrap();
-            sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+            sqlx::raw_sql(AssertSqlSafe(sql))
+                .execute(&mut connection)
+                .await
+                .unwrap();
         });
     }
 
@@ -85,16 +113,22 @@ impl Database {
     ) -> Vec<T> {
         RUNTIME.block_on(async {
             let mut connection = PgConnection::connect(&self.url()).await.unwrap();
-            sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap()
+            sqlx::query_scalar(AssertSqlSafe(sql))
+                .fetch_all(&mut connection)
+                .await
+                .unwrap()
         })
     }
 
     /// Every row of every table, as text.
     pub fn dump(&self) -> String {
-        let tables: Vec<String> = self.column("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'");
+        let tables: Vec<String> =
+            self.column("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'");
         tables
             .iter()
-            .flat_map(|table| self.column::<String>(&format!("SELECT '{table}: ' || t::text FROM {table} t")))
+            .flat_map(|table| {
+                self.column::<String>(&format!("SELECT '{table}: ' || t::text FROM {table} t"))
+            })
             .collect::<Vec<_>>()
             .join("\n")
     }
@@ -110,9 +144,16 @@ impl Database {
             "SELECT features FROM (SELECT features, row_number() OVER (PARTITION BY subject ORDER BY id) AS place
              FROM faces WHERE {own} AND features IS NOT NULL) ranked WHERE place <= {COUNTED_FACES}"
         ));
-        let running = self.column::<Vec<u8>>(&format!("SELECT sums FROM statistics WHERE {own}")).pop();
-        let running: Statistics = running.map(|sums| postcard::from_bytes(&sums).unwrap()).unwrap_or_default();
-        assert!(running == Statistics::of(&counted), "the running statistics differ from a recomputation");
+        let running = self
+            .column::<Vec<u8>>(&format!("SELECT sums FROM statistics WHERE {own}"))
+            .pop();
+        let running: Statistics = running
+            .map(|sums| postcard::from_bytes(&sums).unwrap())
+            .unwrap_or_default();
+        assert!(
+            running == Statistics::of(&counted),
+            "the running statistics differ from a recomputation"
+        );
         let flaws: Vec<String> = self.column(&format!(
             "SELECT 'wrong counts' FROM collections WHERE name = '{collection}'
              AND ((contents -> 'faces')::bigint, (contents -> 'subjects')::bigint)

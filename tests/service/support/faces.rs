@@ -25,7 +25,10 @@ pub static ORL_FILES: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
 pub static PEOPLE: LazyLock<Vec<Vec<Vec<u8>>>> = LazyLock::new(|| {
     let mut people = BTreeMap::<_, Vec<_>>::new();
     for (path, bytes) in &*ORL_FILES {
-        people.entry(Path::new(path).parent().unwrap()).or_default().push(bytes.clone());
+        people
+            .entry(Path::new(path).parent().unwrap())
+            .or_default()
+            .push(bytes.clone());
     }
     let mut people: Vec<_> = people.into_values().collect();
     people.sort_by_key(|photos| std::cmp::Reverse(photos.len()));
@@ -47,7 +50,9 @@ pub fn colour_photo() -> Vec<u8> {
 }
 
 pub fn grey(person: usize, shot: usize) -> GrayImage {
-    image::load_from_memory(&PEOPLE[person][shot]).unwrap().into_luma8()
+    image::load_from_memory(&PEOPLE[person][shot])
+        .unwrap()
+        .into_luma8()
 }
 
 pub fn saved(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
@@ -84,7 +89,11 @@ pub fn write_folder(folder: &Path, people: usize, shots: usize) {
     for (person, photos) in PEOPLE.iter().enumerate().take(people) {
         std::fs::create_dir_all(folder.join(format!("p{person}"))).unwrap();
         for (shot, photo) in photos.iter().enumerate().take(shots) {
-            std::fs::write(folder.join(format!("p{person}/p{person}_{:04}.pgm", shot + 1)), photo).unwrap();
+            std::fs::write(
+                folder.join(format!("p{person}/p{person}_{:04}.pgm", shot + 1)),
+                photo,
+            )
+            .unwrap();
         }
     }
 }
@@ -96,14 +105,23 @@ pub fn random_template(seed: u64) -> Value {
 
 /// An embedding of a made-up person, for where many are needed. Its values share an offset, as real ones do.
 pub fn embedding(person: u64, shot: u64) -> Vec<f32> {
-    let (mut own, mut noise) =
-        (ChaCha8Rng::seed_from_u64(person), ChaCha8Rng::seed_from_u64(person << 20 | shot | 1 << 60));
-    (0..128).map(|_| 0.7 + own.random_range(-1.0..1.0) + noise.random_range(-0.4..0.4)).collect()
+    let (mut own, mut noise) = (
+        ChaCha8Rng::seed_from_u64(person),
+        ChaCha8Rng::seed_from_u64(person << 20 | shot | 1 << 60),
+    );
+    (0..128)
+        .map(|_| 0.7 + own.random_range(-1.0..1.0) + noise.random_range(-0.4..0.4))
+        .collect()
 }
 
 /// Import lines for made-up people, named `p0`, `p1` and so on.
 pub fn embedding_lines(people: std::ops::Range<u64>) -> String {
     people
-        .map(|person| format!("{}\n", json!({"subject": format!("p{person}"), "features": embedding(person, 0)})))
+        .map(|person| {
+            format!(
+                "{}\n",
+                json!({"subject": format!("p{person}"), "features": embedding(person, 0)})
+            )
+        })
         .collect()
 }

@@ -16,12 +16,20 @@ pub use self::server::{Client, DEFAULT, Server};
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "it never happened: {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "it never happened: {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
 /// One field of each item of a JSON array.
 pub fn column(items: &Value, field: &str) -> Value {
-    items.as_array().expect("an array").iter().map(|item| item[field].clone()).collect()
+    items
+        .as_array()
+        .expect("an array")
+        .iter()
+        .map(|item| item[field].clone())
+        .collect()
 }

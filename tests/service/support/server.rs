@@ -35,17 +35,32 @@ impl Drop for Process {
 
 /// Starts `likeness serve` on a free port, and waits until it is ready.
 pub fn serve(command: &mut Command) -> (Process, Client) {
-    let mut process = Process(command.args(["--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap());
-    let first_line =
-        BufReader::new(process.0.stdout.as_mut().unwrap()).lines().next().expect("the service starts").unwrap();
-    let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+    let mut process = Process(
+        command
+            .args(["--listen", "127.0.0.1:0"])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    let first_line = BufReader::new(process.0.stdout.as_mut().unwrap())
+        .lines()
+        .next()
+        .expect("the service starts")
+        .unwrap();
+    let agent = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .proxy(None)
+        .build()
+        .into();
     let client = Client {
         agent,
         url: first_line.split_whitespace().last().unwrap().into(),
         key: ADMIN_KEY.into(),
         collection: DEFAULT.into(),
     };
-    eventually("the service is ready", || client.get("/readyz").status == 200);
+    eventually("the service is ready", || {
+        client.get("/readyz").status == 200
+    });
     (process, client)
 }
 
@@ -62,7 +77,10 @@ impl Server {
     }
 
     pub fn neural() -> Self {
-        Self::on(&Database::new(), &[("LIKENESS_MODELS", &super::wheels::models_folder())])
+        Self::on(
+            &Database::new(),
+            &[("LIKENESS_MODELS", &super::wheels::models_folder())],
+        )
     }
 
     pub fn on(database: &Database, variables: &[(&str, &str)]) -> Self {
@@ -72,8 +90,17 @@ impl Server {
             ("LIKENESS_ADMIN_KEY", ADMIN_KEY),
             ("LIKENESS_DATABASE_CONNECTIONS", "4"),
         ];
-        let (process, client) = serve(likeness(folder.path()).envs(settings).envs(variables.iter().copied()));
-        Self { process, client, database: database.clone(), folder }
+        let (process, client) = serve(
+            likeness(folder.path())
+                .envs(settings)
+                .envs(variables.iter().copied()),
+        );
+        Self {
+            process,
+            client,
+            database: database.clone(),
+            folder,
+        }
     }
 
     /// A command that is aimed at this server.
@@ -133,11 +160,17 @@ pub fn subject(name: &str) -> String {
 
 impl Client {
     pub fn with_key(&self, key: &str) -> Self {
-        Self { key: key.into(), ..self.clone() }
+        Self {
+            key: key.into(),
+            ..self.clone()
+        }
     }
 
     pub fn within(&self, collection: &str) -> Self {
-        Self { collection: format!("/v1/collections/{collection}"), ..self.clone() }
+        Self {
+            collection: format!("/v1/collections/{collection}"),
+            ..self.clone()
+        }
     }
 
     /// Makes a collection, and returns a client for it.
@@ -157,14 +190,21 @@ impl Client {
         let path = if path.starts_with('/') {
             path.into()
         } else {
-            format!("{}/{path}", self.collection).trim_end_matches('/').to_owned()
+            format!("{}/{path}", self.collection)
+                .trim_end_matches('/')
+                .to_owned()
         };
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
             .header("Authorization", format!("Bearer {}", self.key));
-        let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
-        let (head, mut body) = self.agent.run(request.body(body.into().0).unwrap())?.into_parts();
+        let request = headers.iter().fold(request, |request, &(name, value)| {
+            request.header(name, value)
+        });
+        let (head, mut body) = self
+            .agent
+            .run(request.body(body.into().0).unwrap())?
+            .into_parts();
         Ok(Reply {
             status: head.status.as_u16(),
             headers: head.headers,
@@ -189,7 +229,12 @@ impl Client {
         self.call("DELETE", path, "")
     }
 
-    pub fn post_form(&self, path: &str, headers: &[(&str, &str)], parts: &[(&str, &[u8])]) -> Reply {
+    pub fn post_form(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        parts: &[(&str, &[u8])],
+    ) -> Reply {
         let part = |&(name, bytes): &(&str, &[u8])| {
             [
                 format!("--cut\r\nContent-Disposition: form-data; name=\"{name}\"; filename=\"x.jpg\"\r\n\r\n")
@@ -200,18 +245,29 @@ impl Client {
             .concat()
         };
         let body: Vec<u8> = parts.iter().flat_map(part).chain(*b"--cut--\r\n").collect();
-        self.try_call("POST", path, &[headers, &[("Content-Type", "multipart/form-data; boundary=cut")]].concat(), body)
-            .unwrap()
+        self.try_call(
+            "POST",
+            path,
+            &[
+                headers,
+                &[("Content-Type", "multipart/form-data; boundary=cut")],
+            ]
+            .concat(),
+            body,
+        )
+        .unwrap()
     }
 
     #[track_caller]
     pub fn enroll(&self, name: &str, face: impl Into<Payload>) -> Value {
-        self.post(&format!("{}/faces", subject(name)), face).json(201)
+        self.post(&format!("{}/faces", subject(name)), face)
+            .json(201)
     }
 
     #[track_caller]
     pub fn verify(&self, name: &str, face: impl Into<Payload>) -> Value {
-        self.post(&format!("{}/verify", subject(name)), face).json(200)
+        self.post(&format!("{}/verify", subject(name)), face)
+            .json(200)
     }
 
     /// The first face.
@@ -247,7 +303,11 @@ impl Reply {
     #[track_caller]
     pub fn json(&self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", self.text());
-        if self.bytes.is_empty() { Value::Null } else { serde_json::from_slice(&self.bytes).unwrap() }
+        if self.bytes.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_slice(&self.bytes).unwrap()
+        }
     }
 
     /// Checks that this is a problem document whose detail names `cause`.
@@ -256,7 +316,10 @@ impl Reply {
         let problem = self.json(status);
         assert_eq!(self.headers["content-type"], "application/problem+json");
         assert_eq!(problem["code"], code, "{problem}");
-        assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem}");
+        assert!(
+            problem["detail"].as_str().unwrap().contains(cause),
+            "{problem}"
+        );
         problem
     }
 }
