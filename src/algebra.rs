@@ -6,6 +6,13 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::linear::Linear;
 
+/// The floor under a variance, so that dividing by it stays finite.
+const LEAST_VARIANCE: f32 = 1e-12;
+/// The floor under a squared length, for the same reason.
+const LEAST_SQUARED_LENGTH: f32 = 1e-20;
+/// An eigenvalue under this share of the largest is rounding noise.
+const NEGLIGIBLE_EIGENVALUE: f32 = 1e-6;
+
 fn to_faer(matrix: ArrayView2<f32>) -> Mat<f32> {
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, column| {
         matrix[(row, column)]
@@ -33,70 +40,81 @@ pub fn centre(rows: &mut Array2<f32>) -> Array1<f32> {
 /// The mean of the rows' outer products: their covariance, once they are centred.
 pub fn scatter(rows: &Array2<f32>) -> Array2<f32> {
     let rows = rows.as_standard_layout();
-    let matrix = MatRef::from_row_major_slice(
-        rows.as_slice().expect("standard layout"),
-        rows.nrows(),
-        rows.ncols(),
-    );
-    from_faer((matrix.transpose() * matrix).as_ref()) / rows.nrows().max(1) as f32
+    let values = rows.as_slice().expect("standard layout");
+    let matrix = MatRef::from_row_major_slice(values, rows.nrows(), rows.ncols());
+    let products = matrix.transpose() * matrix;
+    from_faer(products.as_ref()) / rows.nrows().max(1) as f32
 }
 
 /// Adds `share` of the mean of the diagonal to the diagonal.
 pub fn regularised(mut matrix: Array2<f32>, share: f32) -> Array2<f32> {
-    let ridge = share * matrix.diag().mean().unwrap_or(0.0).max(1e-12);
+    let mean_variance = matrix.diag().mean().unwrap_or(0.0);
+    let ridge = share * mean_variance.max(LEAST_VARIANCE);
     matrix.diag_mut().mapv_inplace(|value| value + ridge);
     matrix
 }
 
 /// The eigenvalues of a symmetric matrix, largest first, and their eigenvectors as rows.
 pub fn eigen(matrix: &Array2<f32>) -> (Array1<f32>, Array2<f32>) {
-    let eigen = to_faer(matrix.view())
+    let ascending = to_faer(matrix.view())
         .self_adjoint_eigen(Side::Lower)
         .expect("the matrix is finite");
-    let values = eigen.S().column_vector().iter().rev().copied().collect();
-    (values, from_faer(eigen.U().transpose().reverse_rows()))
+    let values = ascending.S().column_vector().iter().rev().copied();
+    let vectors = ascending.U().transpose().reverse_rows();
+    (values.collect(), from_faer(vectors))
 }
 
-/// The unit axes, as rows, along which centred rows vary most. With fewer rows than columns they are found
-/// from the rows' own products, which is the smaller problem.
+/// The unit axes, as rows, along which centred rows vary most.
 pub fn principal_axes(rows: &Array2<f32>, count: usize) -> Array2<f32> {
-    if rows.nrows() >= rows.ncols() {
-        return eigen(&scatter(rows)).1.slice_move(s![..count, ..]);
+    if rows.nrows() < rows.ncols() {
+        return principal_axes_by_gram_matrix(rows, count);
     }
-    let (values, mixes) = eigen(&rows.dot(&rows.t()));
-    // Rows that repeat span fewer axes than were asked for, and the rest would be rounding noise.
-    let count = values
+    let (_, axes) = eigen(&scatter(rows));
+    axes.slice_move(s![..count, ..])
+}
+
+/// From the rows' products with each other: the smaller problem, with fewer rows than columns.
+fn principal_axes_by_gram_matrix(rows: &Array2<f32>, count: usize) -> Array2<f32> {
+    let (values, row_weights) = eigen(&rows.dot(&rows.t()));
+    // Rows that repeat span fewer axes than were asked for.
+    let spanned = values
         .iter()
         .take(count)
-        .filter(|&&value| value > values[0] * 1e-6)
+        .filter(|&&value| value > values[0] * NEGLIGIBLE_EIGENVALUE)
         .count()
         .max(1);
+    let axes = row_weights.slice(s![..spanned, ..]).dot(rows);
     let lengths = values
-        .slice(s![..count])
-        .mapv(|value| value.max(1e-20).sqrt());
-    mixes.slice(s![..count, ..]).dot(rows) / lengths.insert_axis(Axis(1))
+        .slice(s![..spanned])
+        .mapv(|value| value.max(LEAST_SQUARED_LENGTH).sqrt());
+    axes / lengths.insert_axis(Axis(1))
 }
 
-/// The directions, as rows, that have the most `signal` for their `noise`, best first, and that ratio.
-/// Each is scaled to unit noise, and `noise` must be positive definite.
+/// The map under which a positive definite covariance becomes the identity.
+fn whitening(covariance: &Array2<f32>) -> Array2<f32> {
+    let (variances, axes) = eigen(covariance);
+    let standard_deviations = variances.mapv(|variance| variance.max(LEAST_VARIANCE).sqrt());
+    axes / &standard_deviations.insert_axis(Axis(1))
+}
+
+/// The ratios of `signal` to `noise`, best first, and the directions that have them, as rows.
+/// Each direction is scaled to unit noise, and `noise` must be positive definite.
 pub fn discriminants(signal: &Array2<f32>, noise: &Array2<f32>) -> (Array1<f32>, Array2<f32>) {
-    let (variances, axes) = eigen(noise);
-    let whiten = axes
-        / &variances
-            .mapv(|variance| variance.max(1e-12).sqrt())
-            .insert_axis(Axis(1));
-    let (ratios, directions) = eigen(&whiten.dot(signal).dot(&whiten.t()));
-    (ratios, directions.dot(&whiten))
+    let whitening = whitening(noise);
+    let whitened_signal = whitening.dot(signal).dot(&whitening.t());
+    let (ratios, directions) = eigen(&whitened_signal);
+    (ratios, directions.dot(&whitening))
 }
 
 /// Ridge regression from the rows of `inputs` to those of `outputs`.
 pub fn ridge(mut inputs: Array2<f32>, mut outputs: Array2<f32>, penalty: f32) -> Linear {
-    let (input_mean, output_mean) = (centre(&mut inputs), centre(&mut outputs));
-    let gram = to_faer(regularised(scatter(&inputs), penalty).view());
-    let moments = to_faer((inputs.t().dot(&outputs) / inputs.nrows() as f32).view());
-    let weights = gram
+    let input_mean = centre(&mut inputs);
+    let output_mean = centre(&mut outputs);
+    let covariance = to_faer(regularised(scatter(&inputs), penalty).view());
+    let cross_covariance = inputs.t().dot(&outputs) / inputs.nrows() as f32;
+    let weights = covariance
         .llt(Side::Lower)
         .expect("the penalty makes it positive definite")
-        .solve(moments);
+        .solve(to_faer(cross_covariance.view()));
     Linear::through(&from_faer(weights.transpose()), &input_mean, &output_mean)
 }
