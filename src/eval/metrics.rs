@@ -1,11 +1,13 @@
-//! Rates, and the measures of how well distances separate the same person from different people.
+//! Rates, and the measures of how well distances separate genuine pairs from impostor pairs.
 
 use serde::Serialize;
 
-use super::People;
+use super::people::People;
 
-/// Beyond this many pairs of different people, an even share of them is taken.
+/// Beyond this many impostor pairs, an even share of them is taken.
 const MOST_PAIRS: usize = 10_000_000;
+/// Finds the equal error rate to about one part in a billion.
+const EER_BISECTIONS: usize = 30;
 
 /// So many out of so many.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -15,8 +17,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, counts: bool) {
-        self.count += usize::from(counts);
+    pub fn add(&mut self, is_counted: bool) {
+        self.count += usize::from(is_counted);
         self.of += 1;
     }
 
@@ -29,7 +31,9 @@ impl Tally {
 impl FromIterator<bool> for Tally {
     fn from_iter<I: IntoIterator<Item = bool>>(trials: I) -> Self {
         let mut tally = Self::default();
-        trials.into_iter().for_each(|counts| tally.add(counts));
+        for is_counted in trials {
+            tally.add(is_counted);
+        }
         tally
     }
 }
@@ -53,25 +57,31 @@ pub fn nearest(distances: impl IntoIterator<Item = f32>) -> usize {
     distances
         .into_iter()
         .enumerate()
-        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .min_by(|(_, a), (_, b)| a.total_cmp(b))
         .map_or(0, |(place, _)| place)
 }
 
-/// With `enrolled` holding one photo per person: how many of the other photos are nearest to their own person's.
-pub fn rank1(people: &People, enrolled: &[usize], distance: impl Fn(usize, usize) -> f32) -> Tally {
-    let probes = people
-        .photos()
-        .filter(|&(photo, person)| photo != enrolled[person]);
-    probes
-        .map(|(probe, person)| {
-            nearest(enrolled.iter().map(|&photo| distance(probe, photo))) == person
-        })
-        .collect()
+/// With one photo of each person in the gallery: how many of the other photos are nearest to their
+/// own person's.
+pub fn rank1(people: &People, gallery: &[usize], distance: impl Fn(usize, usize) -> f32) -> Tally {
+    let mut correct = Tally::default();
+    for (probe, person) in people.probes(gallery) {
+        let candidate = nearest(gallery.iter().map(|&photo| distance(probe, photo)));
+        correct.add(candidate == person);
+    }
+    correct
 }
 
-/// Distances between photos of the same person, and of different people. Both are sorted.
+/// How many of these sorted distances are less than the threshold.
+pub fn count_below(sorted: &[f32], threshold: f32) -> usize {
+    sorted.partition_point(|&distance| distance < threshold)
+}
+
+/// The genuine and the impostor distances, both sorted.
 pub struct Separation {
+    /// Between photos of the same person.
     pub same: Vec<f32>,
+    /// Between photos of different people.
     pub different: Vec<f32>,
 }
 
@@ -83,60 +93,71 @@ impl Separation {
     }
 
     pub fn of_all_pairs(people: &People, distance: impl Fn(usize, usize) -> f32) -> Self {
-        let photos: Vec<usize> = people.photos().map(|(photo, _)| photo).collect();
-        let step = (photos.len().pow(2) / 2).div_ceil(MOST_PAIRS).max(1);
-        let (mut same, mut different, mut earlier) = (Vec::new(), Vec::new(), 0);
-        for own in &people.0 {
-            for (place, &photo) in own.iter().enumerate() {
-                same.extend(own[..place].iter().map(|&other| distance(photo, other)));
-                different.extend(
-                    photos[..earlier]
-                        .iter()
-                        .skip(photo % step)
-                        .step_by(step)
-                        .map(|&other| distance(photo, other)),
-                );
+        let photo_count = people.photos().count();
+        let step = (photo_count.pow(2) / 2).div_ceil(MOST_PAIRS).max(1);
+        let mut same = Vec::new();
+        let mut different = Vec::new();
+        let mut earlier_people_photos: Vec<usize> = Vec::new();
+        for own_photos in &people.0 {
+            for (place, &photo) in own_photos.iter().enumerate() {
+                let genuine = own_photos[..place].iter();
+                same.extend(genuine.map(|&other| distance(photo, other)));
+                let impostors = earlier_people_photos
+                    .iter()
+                    .skip(photo % step)
+                    .step_by(step);
+                different.extend(impostors.map(|&other| distance(photo, other)));
             }
-            earlier += own.len();
+            earlier_people_photos.extend(own_photos);
         }
         Self::new(same, different)
     }
 
-    /// The chance that a pair of one person is nearer than a pair of two, with ties as a half.
+    /// The area under the ROC curve: the chance that a genuine pair is nearer than an impostor
+    /// pair, with a tie as a half.
     pub fn auc(&self) -> f64 {
-        let nearer = |&d: &f32| {
-            self.different.partition_point(|&other| other < d)
-                + self.different.partition_point(|&other| other <= d)
-        };
-        1.0 - self.same.iter().map(nearer).sum::<usize>() as f64
-            / (2 * self.same.len() * self.different.len()) as f64
+        // Counted in halves: a nearer impostor pair is in both terms, and a tied one in the second.
+        let mut halves_lost = 0;
+        for &genuine in &self.same {
+            let nearer = count_below(&self.different, genuine);
+            let no_further = self.different.partition_point(|&other| other <= genuine);
+            halves_lost += nearer + no_further;
+        }
+        let all_halves = 2 * self.same.len() * self.different.len();
+        1.0 - halves_lost as f64 / all_halves as f64
     }
 
-    /// The least distance that would let in more than this share of different people.
-    pub fn limit(&self, false_accept_rate: f64) -> f32 {
+    /// The least distance that would let in more than this share of impostor pairs.
+    pub fn threshold(&self, false_accept_rate: f64) -> f32 {
+        let allowed = (false_accept_rate * self.different.len() as f64) as usize;
         self.different
-            .get((false_accept_rate * self.different.len() as f64) as usize)
+            .get(allowed)
             .copied()
             .unwrap_or(f32::INFINITY)
     }
 
     pub fn true_accept_rate(&self, false_accept_rate: f64) -> f64 {
-        let limit = self.limit(false_accept_rate);
-        self.same.partition_point(|&distance| distance < limit) as f64 / self.same.len() as f64
+        let accepted = count_below(&self.same, self.threshold(false_accept_rate));
+        accepted as f64 / self.same.len() as f64
     }
 
-    /// The rate at which false accepts equal false rejects.
+    /// The equal error rate, at which false accepts equal false rejects.
     pub fn eer(&self) -> f64 {
-        let (mut low, mut high) = (0.0f64, 1.0);
-        for _ in 0..30 {
-            let middle = low.midpoint(high);
-            (low, high) = if 1.0 - self.true_accept_rate(middle) > middle {
-                (middle, high)
-            } else {
-                (low, middle)
-            };
+        if self.same.is_empty() {
+            return f64::NAN;
         }
-        if self.same.is_empty() { f64::NAN } else { low }
+        let mut low = 0.0f64;
+        let mut high = 1.0;
+        for _ in 0..EER_BISECTIONS {
+            let false_accept_rate = low.midpoint(high);
+            let false_reject_rate = 1.0 - self.true_accept_rate(false_accept_rate);
+            if false_reject_rate > false_accept_rate {
+                low = false_accept_rate;
+            } else {
+                high = false_accept_rate;
+            }
+        }
+        low
     }
 }
 
@@ -146,31 +167,35 @@ mod tests {
 
     use super::*;
 
+    fn distances(values: impl IntoIterator<Item = u8>) -> Vec<f32> {
+        values.into_iter().map(f32::from).collect()
+    }
+
     #[test]
     fn a_known_overlap() {
-        let separation = Separation::new(
-            Vec::from_iter((0..100).map(|d| d as f32)),
-            Vec::from_iter((80..180).map(|d| d as f32)),
-        );
+        let separation = Separation::new(distances(0..100), distances(80..180));
         assert!((separation.eer() - 0.1).abs() < 1e-6);
-        assert_eq!(
-            (
-                separation.true_accept_rate(0.0),
-                separation.true_accept_rate(0.05)
-            ),
-            (0.8, 0.85)
-        );
+        assert_eq!(separation.true_accept_rate(0.0), 0.8);
+        assert_eq!(separation.true_accept_rate(0.05), 0.85);
     }
 
     proptest! {
         #![proptest_config(crate::seeded(64))]
 
         #[test]
-        fn auc_counts_every_pair(same in prop::collection::vec(0..9u8, 1..30), different in prop::collection::vec(0..12u8, 1..30)) {
-            let halves: i32 = same.iter().flat_map(|s| different.iter().map(move |d| d.cmp(s) as i32 + 1)).sum();
-            let [same, different] = [same, different].map(|distances| Vec::from_iter(distances.into_iter().map(f32::from)));
-            let expected = f64::from(halves) / (2 * same.len() * different.len()) as f64;
-            prop_assert!((Separation::new(same, different).auc() - expected).abs() < 1e-9);
+        fn auc_counts_every_pair(
+            same in prop::collection::vec(0..9u8, 1..30),
+            different in prop::collection::vec(0..12u8, 1..30),
+        ) {
+            let mut halves_won = 0;
+            for genuine in &same {
+                for impostor in &different {
+                    halves_won += i32::from(genuine < impostor) + i32::from(genuine <= impostor);
+                }
+            }
+            let expected = f64::from(halves_won) / (2 * same.len() * different.len()) as f64;
+            let auc = Separation::new(distances(same), distances(different)).auc();
+            prop_assert!((auc - expected).abs() < 1e-9);
         }
     }
 }

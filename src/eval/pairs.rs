@@ -4,6 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::metrics::Tally;
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// Two photos, each as its subject and its file's name without the extension.
 pub struct Pair {
     pub photos: [(String, String); 2],
@@ -11,43 +13,62 @@ pub struct Pair {
 }
 
 impl Pair {
-    fn is_same(&self) -> bool {
-        self.photos[0].0 == self.photos[1].0
+    fn is_genuine(&self) -> bool {
+        let [(first_subject, _), (second_subject, _)] = &self.photos;
+        first_subject == second_subject
     }
 }
 
 /// An optional line with the number of folds and their size, then `name 1 2` or `name 1 other 2`.
 pub fn parse(text: &str) -> Result<Vec<Pair>> {
-    let (mut folds, mut pairs) = (1, Vec::new());
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-        let photo = |name: &str, index: &str| {
-            anyhow::Ok((
-                name.to_owned(),
-                format!("{name}_{:04}", index.parse::<u32>()?),
-            ))
-        };
-        let photos = match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => continue,
-            [count, ref size @ ..]
-                if size.len() <= 1 && pairs.is_empty() && count.parse::<usize>().is_ok() =>
-            {
-                folds = if size.is_empty() { 1 } else { count.parse()? };
-                continue;
-            }
-            [name, a, b] => [photo(name, a), photo(name, b)],
-            [name, a, other, b] => [photo(name, a), photo(other, b)],
-            _ => bail!("line {number} is neither `name 1 2` nor `name 1 other 2`"),
-        };
-        let [a, b] = photos.map(|photo| {
-            photo.with_context(|| format!("line {number} has no photo number where one belongs"))
-        });
-        pairs.push(Pair {
-            photos: [a?, b?],
-            fold: 0,
-        });
+    let mut folds = 1;
+    let mut pairs = Vec::new();
+    for (line, line_number) in text.trim_start_matches(BYTE_ORDER_MARK).lines().zip(1..) {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        if words.is_empty() {
+            continue;
+        }
+        if pairs.is_empty()
+            && let Some(declared) = folds_in_header(&words)
+        {
+            folds = declared;
+            continue;
+        }
+        let photos = parse_photos(&words, line_number)?;
+        pairs.push(Pair { photos, fold: 0 });
     }
+    ensure!(pairs.len() >= 2, "there are fewer than two pairs");
+    assign_folds(&mut pairs, folds);
+    Ok(pairs)
+}
+
+/// `None` if the line is no header. A lone number is the size of the only fold.
+fn folds_in_header(words: &[&str]) -> Option<usize> {
+    match words {
+        [size] if size.parse::<usize>().is_ok() => Some(1),
+        [folds, _size] => folds.parse().ok(),
+        _ => None,
+    }
+}
+
+fn parse_photos(words: &[&str], line_number: usize) -> Result<[(String, String); 2]> {
+    let photo = |name: &str, number: &str| -> Result<(String, String)> {
+        let number: u32 = number
+            .parse()
+            .with_context(|| format!("line {line_number} has no photo number where one belongs"))?;
+        Ok((name.to_owned(), format!("{name}_{number:04}")))
+    };
+    match *words {
+        [name, first, second] => Ok([photo(name, first)?, photo(name, second)?]),
+        [name, first, other, second] => Ok([photo(name, first)?, photo(other, second)?]),
+        _ => bail!("line {line_number} is neither `name 1 2` nor `name 1 other 2`"),
+    }
+}
+
+/// Folds are runs of adjacent pairs. A single fold would have no other to take its threshold from,
+/// so its pairs are dealt into two in turn.
+fn assign_folds(pairs: &mut [Pair], folds: usize) {
     let count = pairs.len();
-    ensure!(count >= 2, "there are fewer than two pairs");
     for (place, pair) in pairs.iter_mut().enumerate() {
         pair.fold = if folds > 1 {
             place * folds.min(count) / count
@@ -55,41 +76,47 @@ pub fn parse(text: &str) -> Result<Vec<Pair>> {
             place % 2
         };
     }
-    Ok(pairs)
 }
 
-/// Each fold is judged with the threshold that is best on the others. A pair with a face missing, whose
-/// distance is `None`, counts as wrong.
+/// Each fold is judged with the threshold that is best on the others. A pair with a face missing,
+/// whose distance is `None`, counts as wrong.
 pub fn accuracy(pairs: &[Pair], distances: &[Option<f32>]) -> f64 {
-    let mut known: Vec<(&Pair, f32)> = pairs
+    let mut nearest_first: Vec<(&Pair, f32)> = pairs
         .iter()
         .zip(distances)
         .filter_map(|(pair, &distance)| Some((pair, distance?)))
         .collect();
-    known.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let threshold = |fold: usize| {
-        let (mut gain, mut best) = (0, (0, f32::NEG_INFINITY));
-        for ties in known.chunk_by(|a, b| a.1 == b.1) {
-            gain += ties
-                .iter()
-                .filter(|(pair, _)| pair.fold != fold)
-                .map(|(pair, _)| if pair.is_same() { 1 } else { -1 })
-                .sum::<i32>();
-            best = if gain > best.0 {
-                (gain, ties[0].1)
-            } else {
-                best
-            };
-        }
-        best.1
-    };
-    let thresholds: Vec<f32> = (0..=pairs.iter().map(|pair| pair.fold).max().unwrap_or(0))
-        .map(threshold)
+    nearest_first.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+    let last_fold = pairs.iter().map(|pair| pair.fold).max().unwrap_or(0);
+    let thresholds: Vec<f32> = (0..=last_fold)
+        .map(|fold| best_threshold_without(fold, &nearest_first))
         .collect();
-    let is_right = |(pair, distance): (&Pair, &Option<f32>)| {
-        distance.is_some_and(|d| (d <= thresholds[pair.fold]) == pair.is_same())
-    };
-    Tally::from_iter(pairs.iter().zip(distances).map(is_right)).rate()
+
+    let mut correct = Tally::default();
+    for (pair, distance) in pairs.iter().zip(distances) {
+        let is_accepted = distance.map(|distance| distance <= thresholds[pair.fold]);
+        correct.add(is_accepted == Some(pair.is_genuine()));
+    }
+    correct.rate()
+}
+
+/// The least threshold that gets the most pairs right outside this fold.
+fn best_threshold_without(fold: usize, nearest_first: &[(&Pair, f32)]) -> f32 {
+    // How many more pairs are right than if all were rejected.
+    let mut gain = 0;
+    let mut best_gain = 0;
+    let mut best_threshold = f32::NEG_INFINITY;
+    for ties in nearest_first.chunk_by(|(_, a), (_, b)| a == b) {
+        for (pair, _) in ties.iter().filter(|(pair, _)| pair.fold != fold) {
+            gain += if pair.is_genuine() { 1 } else { -1 };
+        }
+        if gain > best_gain {
+            let (_, distance) = ties[0];
+            best_gain = gain;
+            best_threshold = distance;
+        }
+    }
+    best_threshold
 }
 
 #[cfg(test)]

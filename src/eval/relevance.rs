@@ -2,57 +2,57 @@
 
 use ndarray::{Array1, Array2};
 
+use super::information::binary_entropy;
 use crate::algebra::centre;
 use crate::dfm::bstring::{BITS, BString};
 use crate::dfm::encoding::JET_LENGTH;
 
-/// The entropy, in bits, of something that happens with this probability.
-pub fn binary_entropy(p: f64) -> f64 {
-    [p, 1.0 - p]
-        .iter()
-        .filter(|&&p| p > 0.0)
-        .map(|p| -p * p.log2())
-        .sum()
-}
-
-/// For each feature, one-way ANOVA's F: its variance between people over that within them. Each person has a row per photo.
+/// For each feature, one-way ANOVA's F: its variance between people over that within them. Each
+/// person has a row per photo.
 pub fn anova(people: &[Array2<f32>]) -> Vec<f64> {
-    let photos = people.iter().map(Array2::nrows).sum::<usize>() as f64;
-    let [mut sums, mut weighted_squares, mut within] =
-        [(); 3].map(|()| Array1::<f64>::zeros(people[0].ncols()));
+    let features = people[0].ncols();
+    let mut sums = Array1::<f64>::zeros(features);
+    let mut weighted_squared_means = Array1::<f64>::zeros(features);
+    let mut squares_within = Array1::<f64>::zeros(features);
     for mut rows in people.iter().cloned() {
+        let own_photos = rows.nrows() as f64;
         let mean = centre(&mut rows).mapv(f64::from);
-        sums.scaled_add(rows.nrows() as f64, &mean);
-        weighted_squares.scaled_add(rows.nrows() as f64, &mean.pow2());
-        rows.rows()
-            .into_iter()
-            .for_each(|row| within += &row.mapv(f64::from).pow2());
+        sums.scaled_add(own_photos, &mean);
+        weighted_squared_means.scaled_add(own_photos, &mean.pow2());
+        for deviations in rows.rows() {
+            squares_within += &deviations.mapv(f64::from).pow2();
+        }
     }
-    let between = (weighted_squares - sums.pow2() / photos) / (people.len() - 1) as f64;
-    (between / (within / (photos - people.len() as f64))).to_vec()
+    let photos = people.iter().map(Array2::nrows).sum::<usize>() as f64;
+    let squares_between = weighted_squared_means - sums.pow2() / photos;
+    let variance_between = squares_between / (people.len() - 1) as f64;
+    let variance_within = squares_within / (photos - people.len() as f64);
+    (variance_between / variance_within).to_vec()
 }
 
 /// For each bit, 1 - H(p), where p is how often it flips between two photos of one person.
 pub fn channel_capacity(people: &[Vec<BString>]) -> Vec<f64> {
-    let (mut flips, mut pairs) = (vec![0.0; BITS], 0.0f64);
-    for photos in people {
-        for (a, b) in photos
-            .iter()
-            .enumerate()
-            .flat_map(|(i, a)| photos[..i].iter().map(move |b| (a, b)))
-            .filter(|(a, b)| a != b)
-        {
-            pairs += 1.0;
-            flips
-                .iter_mut()
-                .enumerate()
-                .for_each(|(bit, flips)| *flips += f64::from(a.bit(bit) != b.bit(bit)));
+    flip_rates(people)
+        .into_iter()
+        .map(|rate| 1.0 - binary_entropy(rate))
+        .collect()
+}
+
+/// For each bit, the share of genuine pairs that differ in it. Identical b-strings make no pair.
+fn flip_rates(people: &[Vec<BString>]) -> Vec<f64> {
+    let mut flips = vec![0.0; BITS];
+    let mut pairs = 0.0f64;
+    for strings in people {
+        for (place, a) in strings.iter().enumerate() {
+            for b in strings[..place].iter().filter(|&b| b != a) {
+                pairs += 1.0;
+                for (bit, count) in flips.iter_mut().enumerate() {
+                    *count += f64::from(a.bit(bit) != b.bit(bit));
+                }
+            }
         }
     }
-    flips
-        .iter()
-        .map(|flips| 1.0 - binary_entropy(flips / pairs.max(1.0)))
-        .collect()
+    flips.iter().map(|count| count / pairs.max(1.0)).collect()
 }
 
 /// The features' relevance, summed at each landmark.

@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::metrics::{Separation, Tally, rank1, rpi};
+use super::people::People;
+use super::random::rng;
 use super::table::{Table, decimal, percent};
-use super::{People, rng};
 use crate::dfm::bstring::BString;
 use crate::dfm::calibration::SAMPLE_SIZE;
 use crate::dfm::encoding::{Encoder, Encoding};

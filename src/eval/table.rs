@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use html_escape::encode_safe;
+
 #[derive(Clone)]
 pub struct Table {
     pub title: String,
@@ -21,26 +23,40 @@ impl Table {
             rows: [heading].into_iter().chain(rows).collect(),
         }
     }
+
+    pub fn html(&self) -> String {
+        let mut html = String::from("<table>");
+        for row in &self.rows {
+            html += "<tr>";
+            for cell in row {
+                html += &format!("<td>{}</td>", encode_safe(cell));
+            }
+            html += "</tr>";
+        }
+        html + "</table>"
+    }
+
+    fn column_width(&self, column: usize) -> usize {
+        let widths = self.rows.iter().map(|row| row[column].chars().count());
+        widths.max().unwrap_or(0)
+    }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{}", self.title)?;
-        let width = |column: usize| {
-            self.rows
-                .iter()
-                .map(|row| row[column].chars().count())
-                .max()
-                .unwrap_or(0)
-        };
-        for row in self
-            .rows
-            .iter()
-            .filter(|row| row.iter().any(|cell| !cell.is_empty()))
-        {
-            write!(out, "  {:1$}", row[0], width(0))?;
-            (1..row.len())
-                .try_for_each(|column| write!(out, "  {:>1$}", row[column], width(column)))?;
+        for row in &self.rows {
+            if row.iter().all(String::is_empty) {
+                continue;
+            }
+            for (column, cell) in row.iter().enumerate() {
+                let width = self.column_width(column);
+                if column == 0 {
+                    write!(out, "  {cell:<width$}")?;
+                } else {
+                    write!(out, "  {cell:>width$}")?;
+                }
+            }
             writeln!(out)?;
         }
         Ok(())
@@ -56,6 +72,7 @@ pub fn percent(rate: f64) -> String {
     }
 }
 
+/// A dash where there was nothing to measure.
 pub fn decimal(value: f64) -> String {
     if value.is_finite() {
         format!("{value:.4}")

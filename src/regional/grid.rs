@@ -2,153 +2,123 @@
 
 use std::str::FromStr;
 
-use ndarray::{Array2, s};
-use serde::{Deserialize, Serialize};
+use super::region::{INNER_SIDE, Region};
+use super::votes::count;
 
-use super::{CROP_SIDE, Crop};
+/// Leaves every region at least two pixels high and wide.
+const MOST_PARTS_PER_SIDE: usize = INNER_SIDE / 2;
 
-const REACH: usize = 2;
-/// The part of a crop that every shift still covers.
-const INNER: usize = CROP_SIDE - 2 * REACH;
-
-/// Every move of up to two pixels down and across.
-pub const SHIFTS: [[isize; 2]; 25] = {
-    let (mut shifts, mut index) = ([[0; 2]; 25], 0);
-    while index < 25 {
-        shifts[index] = [index as isize / 5 - 2, index as isize % 5 - 2];
-        index += 1;
-    }
-    shifts
-};
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Region {
-    /// The first row and column, and those after the last.
-    start: [usize; 2],
-    end: [usize; 2],
+/// The levels below the whole face. `10x10` is Ma's two-level scheme; `2x2,5x5` has three.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    levels: Vec<GridLevel>,
 }
 
-impl Region {
-    pub fn shape(self) -> [usize; 2] {
-        [0, 1].map(|axis| self.end[axis] - self.start[axis])
-    }
+/// How each region of the level above is divided.
+#[derive(Clone, Copy, Debug)]
+struct GridLevel {
+    rows: usize,
+    columns: usize,
+}
 
-    /// A row of pixels for each crop and shift.
-    pub fn patches(self, crops: &[&Crop], shifts: &[[isize; 2]]) -> Array2<f32> {
-        let [height, width] = self.shape();
-        let mut pixels = Vec::with_capacity(crops.len() * shifts.len() * height * width);
-        for (Crop(crop), shift) in crops
-            .iter()
-            .flat_map(|crop| shifts.iter().map(move |shift| (crop, shift)))
-        {
-            let [top, left] = [0, 1].map(|axis| self.start[axis].wrapping_add_signed(shift[axis]));
-            let rows = crop
-                .slice(s![top..top + height, ..])
-                .to_slice()
-                .expect("whole rows are contiguous");
-            rows.chunks(CROP_SIDE)
-                .for_each(|row| pixels.extend_from_slice(&row[left..left + width]));
-        }
-        Array2::from_shape_vec((crops.len() * shifts.len(), height * width), pixels)
-            .expect("sized above")
-    }
-
-    fn divided(self, parts: [usize; 2]) -> impl Iterator<Item = Self> {
-        let corner = move |place: [usize; 2]| {
-            [0, 1].map(|axis| self.start[axis] + self.shape()[axis] * place[axis] / parts[axis])
-        };
-        let places =
-            (0..parts[0]).flat_map(move |row| (0..parts[1]).map(move |column| (row, column)));
-        places.map(move |(row, column)| Self {
-            start: corner([row, column]),
-            end: corner([row + 1, column + 1]),
+impl GridLevel {
+    /// From `3x4`, or from `3` for `3x3`.
+    fn parse(text: &str) -> Option<Self> {
+        let (rows, columns) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+        Some(Self {
+            rows: rows.trim().parse::<u8>().ok()?.into(),
+            columns: columns.trim().parse::<u8>().ok()?.into(),
         })
     }
 }
 
-/// Rows and columns at each level below the whole face. `10x10` is Ma's two-level scheme; `2x2,5x5` has three.
-#[derive(Clone, Debug)]
-pub struct Grid(Vec<[usize; 2]>);
+/// Whether a side can be divided into each of these numbers of parts in turn.
+fn fits_side(parts_by_level: impl Iterator<Item = usize>) -> bool {
+    let parts = parts_by_level.fold(1, usize::saturating_mul);
+    (1..=MOST_PARTS_PER_SIDE).contains(&parts)
+}
 
 impl FromStr for Grid {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let level = |text: &str| {
-            let (rows, columns) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
-            Some([
-                rows.trim().parse::<u8>().ok()?.into(),
-                columns.trim().parse::<u8>().ok()?.into(),
-            ])
-        };
-        let levels: Vec<[usize; 2]> = text
+        let levels: Vec<GridLevel> = text
             .split(',')
-            .map(level)
+            .map(GridLevel::parse)
             .collect::<Option<_>>()
             .ok_or("write a grid as 10x10, or as 2x2,5x5 for more levels")?;
-        let fits = |axis: usize| {
-            (1..=INNER / 2).contains(
-                &levels
-                    .iter()
-                    .fold(1usize, |parts, level| parts.saturating_mul(level[axis])),
-            )
-        };
-        if fits(0) && fits(1) {
-            Ok(Self(levels))
-        } else {
-            Err("all levels together can divide each side into 1 to 30 parts")
+        let rows_fit = fits_side(levels.iter().map(|level| level.rows));
+        let columns_fit = fits_side(levels.iter().map(|level| level.columns));
+        if !rows_fit || !columns_fit {
+            return Err("all levels together can divide each side into 1 to 30 parts");
         }
+        Ok(Self { levels })
     }
 }
 
 impl Grid {
     pub fn square(side: usize) -> Self {
-        Self(vec![[side; 2]])
+        let level = GridLevel {
+            rows: side,
+            columns: side,
+        };
+        Self {
+            levels: vec![level],
+        }
     }
 
     /// The smallest regions. Those of one larger region are adjacent.
     pub fn regions(&self) -> Vec<Region> {
-        let whole = vec![Region {
-            start: [REACH; 2],
-            end: [REACH + INNER; 2],
-        }];
-        self.0.iter().fold(whole, |regions, &parts| {
-            regions
+        let mut regions = vec![Region::INNER];
+        for level in &self.levels {
+            regions = regions
                 .into_iter()
-                .flat_map(|region| region.divided(parts))
-                .collect()
-        })
+                .flat_map(|region| region.divided(level.rows, level.columns))
+                .collect();
+        }
+        regions
     }
 
     /// The votes at the top level. Below it, a region votes yes if at least half of its parts do.
     pub fn tally(&self, mut votes: Vec<bool>) -> usize {
-        let yes = |votes: &[bool]| votes.iter().filter(|&&vote| vote).count();
-        for [rows, columns] in self.0[1..].iter().rev() {
+        for level in self.levels[1..].iter().rev() {
             votes = votes
-                .chunks(rows * columns)
-                .map(|parts| 2 * yes(parts) >= parts.len())
+                .chunks(level.rows * level.columns)
+                .map(|parts| 2 * count(parts) >= parts.len())
                 .collect();
         }
-        yes(&votes)
+        count(&votes)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use ndarray::{Array2, s};
     use proptest::prelude::*;
 
     use super::*;
+    use crate::regional::crop::CROP_SIDE;
+
+    fn small_grids() -> impl Strategy<Value = Grid> {
+        let level =
+            [1..=3usize, 1..=3usize].prop_map(|[rows, columns]| GridLevel { rows, columns });
+        prop::collection::vec(level, 1..=3).prop_map(|levels| Grid { levels })
+    }
 
     proptest! {
         #![proptest_config(crate::seeded(64))]
 
         #[test]
-        fn regions_cover_each_inner_pixel_once(levels in prop::collection::vec([1..=3usize, 1..=3usize], 1..=3)) {
+        fn regions_cover_each_inner_pixel_once(grid in small_grids()) {
             let mut covered = Array2::<u8>::zeros((CROP_SIDE, CROP_SIDE));
-            for Region { start, end } in Grid(levels).regions() {
-                covered.slice_mut(s![start[0]..end[0], start[1]..end[1]]).mapv_inplace(|count| count + 1);
+            for Region { start, end } in grid.regions() {
+                let mut pixels = covered.slice_mut(s![start[0]..end[0], start[1]..end[1]]);
+                pixels += 1;
             }
-            prop_assert!(covered.indexed_iter().all(|((y, x), &count)| count == u8::from((2..62).contains(&y) && (2..62).contains(&x))));
+            for ((y, x), &times) in covered.indexed_iter() {
+                let is_inner = (2..62).contains(&y) && (2..62).contains(&x);
+                prop_assert_eq!(times, u8::from(is_inner));
+            }
         }
     }
 
@@ -156,10 +126,12 @@ mod tests {
     fn a_lower_level_decides_by_majority() {
         let grid: Grid = "1x2,1x3".parse().unwrap();
         assert_eq!(grid.tally(vec![true, true, false, false, false, true]), 1);
-        assert!(
-            ["0x3", "8x8,8x8", "ten"]
-                .iter()
-                .all(|text| text.parse::<Grid>().is_err())
-        );
+    }
+
+    #[test]
+    fn an_empty_too_fine_or_unreadable_grid_is_refused() {
+        for text in ["0x3", "8x8,8x8", "ten"] {
+            assert!(text.parse::<Grid>().is_err(), "{text}");
+        }
     }
 }
