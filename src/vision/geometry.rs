@@ -1,6 +1,10 @@
-//! Boxes and poses. Pixel `(i, j)` covers `i..i+1` by `j..j+1`, so scaling needs no half-pixel terms.
+//! Boxes and poses. Pixel `(i, j)` covers `i..i+1` by `j..j+1`, so scaling needs no half-pixel
+//! terms.
 
 use glam::{Affine2, Vec2};
+
+/// The overlap from which two boxes are taken to show the same face.
+const SAME_FACE_OVERLAP: f32 = 0.5;
 
 /// An upright rectangle.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,23 +15,28 @@ pub struct Bounds {
 
 impl Bounds {
     pub fn around(points: impl IntoIterator<Item = Vec2>) -> Self {
-        let empty = Self {
+        let mut bounds = Self {
             min: Vec2::INFINITY,
             max: Vec2::NEG_INFINITY,
         };
-        points.into_iter().fold(empty, |b, p| Self {
-            min: b.min.min(p),
-            max: b.max.max(p),
-        })
+        for point in points {
+            bounds.min = bounds.min.min(point);
+            bounds.max = bounds.max.max(point);
+        }
+        bounds
+    }
+
+    /// The rectangle from the origin to `size`.
+    pub fn of_size(size: Vec2) -> Self {
+        Self {
+            min: Vec2::ZERO,
+            max: size,
+        }
     }
 
     /// The bounds of a square from the origin to `side`, as placed by `pose`.
     pub fn of_square(pose: Affine2, side: f32) -> Self {
-        Self {
-            min: Vec2::ZERO,
-            max: Vec2::splat(side),
-        }
-        .transformed(pose)
+        Self::of_size(Vec2::splat(side)).transformed(pose)
     }
 
     pub fn transformed(&self, by: Affine2) -> Self {
@@ -70,18 +79,26 @@ impl Bounds {
     }
 }
 
-/// The shift, turn and scale that bring `from` nearest to `to` (least squares).
+/// The similarity transform (shift, rotation and scale) that brings `from` nearest to `to`, by
+/// least squares.
 pub fn similarity(from: &[Vec2], to: &[Vec2]) -> Affine2 {
-    let centre = |points: &[Vec2]| points.iter().sum::<Vec2>() / points.len() as f32;
-    let (from_centre, to_centre) = (centre(from), centre(to));
-    let (mut axis, mut spread) = (Vec2::ZERO, 0.0);
+    let from_centre = centroid(from);
+    let to_centre = centroid(to);
+    let mut correlation = Vec2::ZERO;
+    let mut spread = 0.0;
     for (from, to) in from.iter().zip(to) {
-        let (from, to) = (from - from_centre, to - to_centre);
-        axis += Vec2::new(from.dot(to), from.perp_dot(to));
+        let from = from - from_centre;
+        let to = to - to_centre;
+        correlation += Vec2::new(from.dot(to), from.perp_dot(to));
         spread += from.length_squared();
     }
-    axis /= spread;
-    Affine2::from_cols(axis, axis.perp(), to_centre - axis.rotate(from_centre))
+    let x_axis = correlation / spread;
+    let shift = to_centre - x_axis.rotate(from_centre);
+    Affine2::from_cols(x_axis, x_axis.perp(), shift)
+}
+
+fn centroid(points: &[Vec2]) -> Vec2 {
+    points.iter().sum::<Vec2>() / points.len() as f32
 }
 
 /// How many pixels of the picture one pixel of the posed crop spans.
@@ -89,17 +106,20 @@ pub fn scale_of(pose: Affine2) -> f32 {
     pose.x_axis.length()
 }
 
-/// Drops every item that overlaps an earlier one.
+/// Drops every item that overlaps one kept earlier: non-maximum suppression, if the best are first.
 pub fn without_overlaps<T>(
     items: impl IntoIterator<Item = T>,
-    bounds: impl Fn(&T) -> Bounds,
+    bounds_of: impl Fn(&T) -> Bounds,
 ) -> impl Iterator<Item = T> {
     let mut kept: Vec<Bounds> = Vec::new();
     items.into_iter().filter(move |item| {
+        let bounds = bounds_of(item);
         let is_apart = kept
             .iter()
-            .all(|earlier| earlier.overlap(&bounds(item)) < 0.5);
-        kept.extend(is_apart.then(|| bounds(item)));
+            .all(|earlier| earlier.overlap(&bounds) < SAME_FACE_OVERLAP);
+        if is_apart {
+            kept.push(bounds);
+        }
         is_apart
     })
 }

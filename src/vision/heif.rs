@@ -1,19 +1,17 @@
 //! HEIC and AVIF: two codecs in one kind of container. Both come out upright.
 
 use anyhow::{Context as _, Result, bail, ensure};
+use glam::UVec2;
 use heic_rs::context::Context;
 use heic_rs::ftyp::FileType;
-use heic_rs::hevc::Frame;
-use heic_rs::{
-    Brand, ChromaFormat, DecodeOptions, MatrixCoefficients, Nclx, PixelLayout, Range, color,
-    transform,
-};
+use heic_rs::{Brand, DecodeOptions, PixelLayout, color, transform};
 use image::{DynamicImage, RgbImage, RgbaImage};
-use re_rav1d::{Decoder, PlanarImageComponent, Settings};
 
-use super::decode::MAX_PIXELS;
+use super::av1::Av1Frame;
 
-pub struct Heif<'a>(Context<'a>);
+pub struct Heif<'a> {
+    container: Context<'a>,
+}
 
 impl<'a> Heif<'a> {
     /// Videos start the same way, and fail in `open`.
@@ -29,165 +27,125 @@ impl<'a> Heif<'a> {
             minor_version: 0,
             compatible_count: 0,
         };
-        Ok(Self(Context {
-            file,
-            ftyp,
-            meta: heic_rs::meta::parse(file)?,
-        }))
+        let meta = heic_rs::meta::parse(file)?;
+        let container = Context { file, ftyp, meta };
+        Ok(Self { container })
     }
 
     /// As it is coded, before any turn or crop.
-    pub fn size(&self) -> Result<(u32, u32)> {
-        Ok(self
-            .0
-            .coded_size(self.0.meta.primary, &self.0.props(self.0.meta.primary)?)?)
+    pub fn size(&self) -> Result<UVec2> {
+        let primary = self.container.meta.primary;
+        let properties = self.container.props(primary)?;
+        Ok(self.container.coded_size(primary, &properties)?.into())
     }
 
-    pub fn decode(&self) -> Result<DynamicImage> {
-        let alpha = self.0.alpha_item(self.0.meta.primary)?;
-        [Some(self.0.meta.primary), alpha]
-            .into_iter()
-            .flatten()
-            .try_for_each(|item| self.check_hevc_size(item))?;
-        let layout = if alpha.is_some() {
-            PixelLayout::Rgba8
+    pub fn decode(&self, max_pixels: u64) -> Result<DynamicImage> {
+        let primary = self.container.meta.primary;
+        let alpha = self.container.alpha_item(primary)?;
+        self.check_hevc_size(primary)?;
+        if let Some(alpha) = alpha {
+            self.check_hevc_size(alpha)?;
+        }
+
+        let layout = match alpha {
+            Some(_) => PixelLayout::Rgba8,
+            None => PixelLayout::Rgb8,
+        };
+        let is_heic = heic_rs::ftyp::parse(self.container.file).is_ok();
+        let decoded = if is_heic {
+            self.decode_heic(layout, max_pixels)?
         } else {
-            PixelLayout::Rgb8
+            self.decode_avif(alpha, layout, max_pixels)?
         };
-        let heic_rs::Image {
-            data,
-            width,
-            height,
-            ..
-        } = match heic_rs::ftyp::parse(self.0.file) {
-            Ok(_) => heic_rs::decode(
-                self.0.file,
-                &DecodeOptions::default()
-                    .with_layout(layout)
-                    .with_alpha(true)
-                    .with_max_pixels(Some(MAX_PIXELS)),
-            )?,
-            Err(_) => self.decode_avif(alpha, layout)?,
-        };
-        let image = match alpha {
-            Some(_) => RgbaImage::from_raw(width, height, data).map(DynamicImage::from),
-            None => RgbImage::from_raw(width, height, data).map(DynamicImage::from),
+
+        let image = if alpha.is_some() {
+            RgbaImage::from_raw(decoded.width, decoded.height, decoded.data).map(DynamicImage::from)
+        } else {
+            RgbImage::from_raw(decoded.width, decoded.height, decoded.data).map(DynamicImage::from)
         };
         image.context("pixels are missing")
     }
 
-    /// The pool made room for the size that the container declares, and heic-rs goes by the streams' own.
+    /// The pool made room for the size that the container declares, and heic-rs goes by the
+    /// streams' own.
     fn check_hevc_size(&self, item: u32) -> Result<()> {
-        let mut pixels = 0;
-        for tile in self.0.grid(item)?.map_or(vec![item], |(_, tiles)| tiles) {
-            let sets = self
-                .0
-                .props(tile)?
-                .hvcc
-                .map(|config| config.parameter_sets())
-                .unwrap_or_default();
-            let sizes = sets
-                .iter()
-                .filter_map(|set| heic_rs::hevc::probe(&[set]).ok());
-            pixels += sizes
-                .map(|size| u64::from(size.width) * u64::from(size.height))
-                .max()
-                .unwrap_or(0);
+        let tiles = match self.container.grid(item)? {
+            Some((_, tiles)) => tiles,
+            None => vec![item],
+        };
+        let mut coded_pixels = 0;
+        for tile in tiles {
+            coded_pixels += self.hevc_pixels(tile)?;
         }
-        let (width, height) = self.size()?;
-        // Tiles overhang the picture's edge.
+        let declared_pixels = self.size()?.as_u64vec2().element_product();
         ensure!(
-            pixels <= 2 * u64::from(width) * u64::from(height) + (1 << 20),
+            coded_pixels <= with_tile_overhang(declared_pixels),
             "it holds more pixels than it declares"
         );
         Ok(())
     }
 
-    fn decode_avif(&self, alpha: Option<u32>, layout: PixelLayout) -> Result<heic_rs::Image> {
-        let (primary, properties) = (self.0.meta.primary, self.0.props(self.0.meta.primary)?);
-        if self.0.grid(primary)?.is_some() {
+    /// The pixels of the largest frame that a tile's parameter sets describe: 0 unless it is HEVC.
+    fn hevc_pixels(&self, tile: u32) -> Result<u64> {
+        let Some(configuration) = self.container.props(tile)?.hvcc else {
+            return Ok(0);
+        };
+        let mut most = 0;
+        for set in configuration.parameter_sets() {
+            if let Ok(frame) = heic_rs::hevc::probe(&[set]) {
+                most = most.max(u64::from(frame.width) * u64::from(frame.height));
+            }
+        }
+        Ok(most)
+    }
+
+    fn decode_heic(&self, layout: PixelLayout, max_pixels: u64) -> Result<heic_rs::Image> {
+        let options = DecodeOptions::default()
+            .with_layout(layout)
+            .with_alpha(true)
+            .with_max_pixels(Some(max_pixels));
+        Ok(heic_rs::decode(self.container.file, &options)?)
+    }
+
+    fn decode_avif(
+        &self,
+        alpha_item: Option<u32>,
+        layout: PixelLayout,
+        max_pixels: u64,
+    ) -> Result<heic_rs::Image> {
+        let primary = self.container.meta.primary;
+        let properties = self.container.props(primary)?;
+        if self.container.grid(primary)?.is_some() {
             bail!("an AVIF made of tiles is not read; save it as JPEG");
         }
-        let (frame, colours) = self.av1_frame(primary)?;
-        let alpha = alpha
-            .map(|item| self.av1_frame(item))
-            .transpose()?
-            .map(|(frame, _)| frame);
+        let frame = self.av1_frame(primary)?;
+        let alpha = match alpha_item {
+            Some(item) => Some(self.av1_frame(item)?.planes),
+            None => None,
+        };
+        let colours = properties.nclx.unwrap_or(frame.colours);
+        let threads = Some(1);
         let image = color::convert(
-            &frame,
+            &frame.planes,
             alpha.as_ref(),
-            properties.nclx.unwrap_or(colours),
+            colours,
             layout,
-            MAX_PIXELS,
-            Some(1),
+            max_pixels,
+            threads,
         )?;
         Ok(transform::apply_all(image, &properties.transforms)?)
     }
 
-    fn av1_frame(&self, item: u32) -> Result<(Frame, Nclx)> {
-        let (mut settings, (width, height)) = (Settings::new(), self.size()?);
-        settings.set_n_threads(1);
-        settings.set_max_frame_delay(1);
-        // The pool made room for the size that the container declares, so the stream may not exceed it.
-        settings.set_frame_size_limit(width * height);
-        let mut decoder = Decoder::with_settings(&settings)?;
-        let data = self.0.item_data(item)?.into_owned();
-        ensure!(!data.is_empty(), "it has no pixels");
-        decoder
-            .send_data(data, None, None, None)
-            .or_else(|error| if error.is_again() { Ok(()) } else { Err(error) })?;
-        let picture = decoder.get_picture()?;
-
-        let sample_bytes = picture.bit_depth().div_ceil(8);
-        let plane = |component| -> Vec<u16> {
-            let sample = |bytes: &[u8]| {
-                bytes
-                    .iter()
-                    .rev()
-                    .fold(0, |sample, &byte| sample << 8 | u16::from(byte))
-            };
-            picture
-                .plane(component)
-                .chunks(sample_bytes)
-                .map(sample)
-                .collect()
-        };
-        let chroma = match picture.pixel_layout() {
-            re_rav1d::PixelLayout::I400 => ChromaFormat::Monochrome,
-            re_rav1d::PixelLayout::I420 => ChromaFormat::Yuv420,
-            re_rav1d::PixelLayout::I422 => ChromaFormat::Yuv422,
-            re_rav1d::PixelLayout::I444 => ChromaFormat::Yuv444,
-        };
-        let colour_plane = |component| {
-            if chroma == ChromaFormat::Monochrome {
-                Vec::new()
-            } else {
-                plane(component)
-            }
-        };
-        let frame = Frame {
-            width: picture.width(),
-            height: picture.height(),
-            bit_depth: picture.bit_depth() as u8,
-            chroma,
-            y: plane(PlanarImageComponent::Y),
-            cb: colour_plane(PlanarImageComponent::U),
-            cr: colour_plane(PlanarImageComponent::V),
-            y_stride: picture.stride(PlanarImageComponent::Y) / sample_bytes as u32,
-            c_stride: picture.stride(PlanarImageComponent::U) / sample_bytes as u32,
-        };
-        let range = if picture.color_range() == re_rav1d::pixel::YUVRange::Full {
-            Range::Full
-        } else {
-            Range::Limited
-        };
-        Ok((
-            frame,
-            Nclx {
-                matrix: MatrixCoefficients::from_code(picture.matrix_coefficients() as u16),
-                range,
-                ..Nclx::default()
-            },
-        ))
+    fn av1_frame(&self, item: u32) -> Result<Av1Frame> {
+        // The pool made room for the size that the container declares, so the stream may not
+        // exceed it.
+        let max_pixels = self.size()?.element_product();
+        let stream = self.container.item_data(item)?.into_owned();
+        Av1Frame::decode(stream, max_pixels)
     }
+}
+
+/// The most pixels that the tiles of a picture may hold, given that they overhang its edge.
+fn with_tile_overhang(pixels: u64) -> u64 {
+    2 * pixels + (1 << 20)
 }

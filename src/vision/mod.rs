@@ -1,5 +1,6 @@
 //! From a photo to its faces and what describes them.
 
+mod av1;
 pub mod decode;
 pub mod gabor;
 pub mod geometry;
@@ -7,6 +8,7 @@ mod heif;
 pub mod neural;
 pub mod picture;
 pub mod quality;
+mod warp;
 
 use glam::{Affine2, Vec2};
 use image::metadata::Orientation;

@@ -3,11 +3,16 @@
 
 use fast_image_resize::images::{Image, ImageRef};
 use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
-use glam::{Affine2, UVec2, Vec2};
+use glam::{Affine2, IVec2, UVec2, Vec2};
 use image::metadata::Orientation;
-use multiversion::multiversion;
 
 use super::geometry::{Bounds, scale_of};
+use super::warp::warp;
+
+/// What an excerpt adds on each side of its crop, as a share of the crop's size.
+const EXCERPT_MARGIN: f32 = 0.125;
+/// The most pixels that an excerpt keeps, along each axis, for one of its crop.
+const EXCERPT_OVERSAMPLING: f32 = 1.25;
 
 /// Rows of 8-bit pixels: `C` is 1 for grey, 3 for RGB.
 #[derive(Clone)]
@@ -18,13 +23,7 @@ pub struct Raster<const C: usize> {
 
 impl<const C: usize> Raster<C> {
     pub fn resized(&self, size: UVec2) -> Self {
-        self.resized_part(
-            Bounds {
-                min: Vec2::ZERO,
-                max: self.size.as_vec2(),
-            },
-            size,
-        )
+        self.resized_part(Bounds::of_size(self.size.as_vec2()), size)
     }
 
     fn resized_part(&self, part: Bounds, size: UVec2) -> Self {
@@ -33,19 +32,19 @@ impl<const C: usize> Raster<C> {
         } else {
             PixelType::U8x3
         };
+        let source = ImageRef::new(self.size.x, self.size.y, self.pixels.as_flattened(), kind)
+            .expect("a raster is whole");
         let mut pixels = vec![[0; C]; size.element_product() as usize];
-        let from = ImageRef::new(self.size.x, self.size.y, self.pixels.as_flattened(), kind);
-        let to = Image::from_slice_u8(size.x, size.y, pixels.as_flattened_mut(), kind);
-        let (corner, extent) = (part.min.as_dvec2(), part.size().as_dvec2());
+        let mut target = Image::from_slice_u8(size.x, size.y, pixels.as_flattened_mut(), kind)
+            .expect("sized above");
+
+        let corner = part.min.as_dvec2();
+        let extent = part.size().as_dvec2();
         let options = ResizeOptions::new()
             .resize_alg(ResizeAlg::Convolution(FilterType::Hamming))
             .crop(corner.x, corner.y, extent.x, extent.y);
         Resizer::new()
-            .resize(
-                &from.expect("a raster is whole"),
-                &mut to.expect("sized above"),
-                &options,
-            )
+            .resize(&source, &mut target, &options)
             .expect("the part lies inside the raster");
         Self { size, pixels }
     }
@@ -56,43 +55,45 @@ impl<const C: usize> Raster<C> {
         let width = self.size.x as usize;
         let mut pixels = Vec::with_capacity(size.element_product() as usize);
         for y in 0..size.y {
-            let row = &self.pixels
-                [y.saturating_sub(before).min(self.size.y - 1) as usize * width..][..width];
+            let source_y = y.saturating_sub(before).min(self.size.y - 1) as usize;
+            let row = &self.pixels[source_y * width..][..width];
+            let row_end = ((y + 1) * size.x) as usize;
             pixels.extend(std::iter::repeat_n(row[0], before as usize));
             pixels.extend_from_slice(row);
-            pixels.resize(((y + 1) * size.x) as usize, row[width - 1]);
+            pixels.resize(row_end, row[width - 1]);
         }
         Self { size, pixels }
+    }
+
+    /// The raster as it looks after `turn`, and the map from there back to this one.
+    pub fn turned(&self, turn: Orientation) -> (Self, Affine2) {
+        let turned = self.clone().oriented(turn);
+        (turned, upright_to_stored(self.size, turn))
     }
 
     fn oriented(self, orientation: Orientation) -> Self {
         if orientation == Orientation::NoTransforms {
             return self;
         }
-        let (size, to_stored) = upright(self.size, orientation);
-        let origin = to_stored.transform_point2(Vec2::splat(0.5)).as_ivec2();
-        let index = |p: glam::IVec2| p.y as isize * self.size.x as isize + p.x as isize;
-        let (across, down) = (
-            index(to_stored.x_axis.as_ivec2()),
-            index(to_stored.y_axis.as_ivec2()),
-        );
+        let size = upright_size(self.size, orientation);
+        let to_stored = upright_to_stored(self.size, orientation);
+        let index = |pixel: IVec2| pixel.y as isize * self.size.x as isize + pixel.x as isize;
+        let first = index(to_stored.transform_point2(Vec2::splat(0.5)).as_ivec2());
+        let across = index(to_stored.x_axis.as_ivec2());
+        let down = index(to_stored.y_axis.as_ivec2());
+
         let mut pixels = Vec::with_capacity(self.pixels.len());
         for y in 0..size.y as isize {
-            let start = index(origin) + y * down;
+            let start = first + y * down;
             pixels.extend((0..size.x as isize).map(|x| self.pixels[(start + x * across) as usize]));
         }
         Self { size, pixels }
     }
-
-    /// The raster as it looks after `turn`, and the way from there back to this one.
-    pub fn turned(&self, turn: Orientation) -> (Self, Affine2) {
-        (self.clone().oriented(turn), upright(self.size, turn).1)
-    }
 }
 
-/// The size of stored pixels once `orientation` is applied, and the way back to them.
-fn upright(stored: UVec2, orientation: Orientation) -> (UVec2, Affine2) {
-    let (across, down) = match orientation {
+/// The directions, among the stored pixels, of the upright picture's x and y axes.
+fn upright_axes(orientation: Orientation) -> (Vec2, Vec2) {
+    match orientation {
         Orientation::NoTransforms => (Vec2::X, Vec2::Y),
         Orientation::FlipHorizontal => (-Vec2::X, Vec2::Y),
         Orientation::Rotate180 => (-Vec2::X, -Vec2::Y),
@@ -101,14 +102,24 @@ fn upright(stored: UVec2, orientation: Orientation) -> (UVec2, Affine2) {
         Orientation::Rotate90 => (-Vec2::Y, Vec2::X),
         Orientation::Rotate270FlipH => (-Vec2::Y, -Vec2::X),
         Orientation::Rotate270 => (Vec2::Y, -Vec2::X),
-    };
-    let origin = (-across - down).max(Vec2::ZERO) * stored.as_vec2();
-    let size = if across.x == 0.0 {
-        UVec2::new(stored.y, stored.x)
+    }
+}
+
+fn upright_size(stored_size: UVec2, orientation: Orientation) -> UVec2 {
+    let (across, _) = upright_axes(orientation);
+    let is_sideways = across.x == 0.0;
+    if is_sideways {
+        UVec2::new(stored_size.y, stored_size.x)
     } else {
-        stored
-    };
-    (size, Affine2::from_cols(across, down, origin))
+        stored_size
+    }
+}
+
+fn upright_to_stored(stored_size: UVec2, orientation: Orientation) -> Affine2 {
+    let (across, down) = upright_axes(orientation);
+    // An axis that runs backwards starts at the far edge.
+    let origin = (-across - down).max(Vec2::ZERO) * stored_size.as_vec2();
+    Affine2::from_cols(across, down, origin)
 }
 
 /// A photo. Every point and pose given to it is in upright pixels.
@@ -127,41 +138,59 @@ impl<const C: usize> Picture<C> {
     }
 
     pub fn size(&self) -> Vec2 {
-        upright(self.stored.size, self.orientation).0.as_vec2()
+        upright_size(self.stored.size, self.orientation).as_vec2()
     }
 
-    /// An upright copy, `factor` times the size, and the way from it back to the picture.
+    /// An upright copy, `factor` times the size, and the map from it back to the picture.
     pub fn scaled(&self, factor: f32) -> (Raster<C>, Affine2) {
-        let size = (self.stored.size.as_vec2() * factor)
-            .round()
-            .as_uvec2()
-            .max(UVec2::ONE);
+        let exact_size = self.stored.size.as_vec2() * factor;
+        let size = exact_size.round().as_uvec2().max(UVec2::ONE);
         let copy = self.stored.resized(size).oriented(self.orientation);
-        let back = Affine2::from_scale(self.size() / copy.size.as_vec2());
-        (copy, back)
+        let to_picture = Affine2::from_scale(self.size() / copy.size.as_vec2());
+        (copy, to_picture)
     }
 
-    /// The surroundings of a square crop, shrunk to the crop's own resolution so that sampling does not alias.
+    /// An upright copy at full size.
+    pub fn to_raster(&self) -> Raster<C> {
+        let (copy, _) = self.scaled(1.0);
+        copy
+    }
+
+    /// The rows of the square that `pose` places in the picture. Several crops of one place are
+    /// cheaper from an [`Excerpt`].
+    pub fn crop(&self, pose: Affine2, side: usize) -> Vec<[f32; C]> {
+        self.excerpt(pose, side).crop(pose, side)
+    }
+
+    /// The surroundings of a square crop, shrunk to about the crop's own resolution so that
+    /// sampling does not alias.
     pub fn excerpt(&self, pose: Affine2, side: usize) -> Excerpt<C> {
-        let to_stored = upright(self.stored.size, self.orientation).1;
-        let (crop, size) = (
-            Bounds::of_square(to_stored * pose, side as f32),
-            self.stored.size.as_vec2(),
-        );
-        let min = (crop.min - crop.size() / 8.0)
-            .floor()
-            .clamp(Vec2::ZERO, size - 1.0);
-        let part = Bounds {
-            min,
-            max: (crop.max + crop.size() / 8.0).ceil().clamp(min + 1.0, size),
-        };
-        let shrunk = (part.size() / (scale_of(pose) / 1.25).max(1.0)).ceil();
+        let to_stored = upright_to_stored(self.stored.size, self.orientation);
+        let part = self.surroundings(Bounds::of_square(to_stored * pose, side as f32));
+        let reduction = (scale_of(pose) / EXCERPT_OVERSAMPLING).max(1.0);
+        let size = (part.size() / reduction).ceil();
+        let from_stored =
+            Affine2::from_scale(size / part.size()) * Affine2::from_translation(-part.min);
         Excerpt {
-            raster: self.stored.resized_part(part, shrunk.as_uvec2()),
-            from_picture: Affine2::from_scale(shrunk / part.size())
-                * Affine2::from_translation(-part.min)
-                * to_stored,
+            raster: self.stored.resized_part(part, size.as_uvec2()),
+            from_picture: from_stored * to_stored,
         }
+    }
+
+    /// The stored pixels of a crop and its margin: at least one, even if the crop lies outside.
+    fn surroundings(&self, crop: Bounds) -> Bounds {
+        let size = self.stored.size.as_vec2();
+        let margin = crop.size() * EXCERPT_MARGIN;
+        let min = (crop.min - margin).floor().clamp(Vec2::ZERO, size - 1.0);
+        let max = (crop.max + margin).ceil().clamp(min + 1.0, size);
+        Bounds { min, max }
+    }
+}
+
+/// For pixels that are upright already.
+impl<const C: usize> From<Raster<C>> for Picture<C> {
+    fn from(upright: Raster<C>) -> Self {
+        Self::new(upright, Orientation::NoTransforms)
     }
 }
 
@@ -174,84 +203,7 @@ pub struct Excerpt<const C: usize> {
 impl<const C: usize> Excerpt<C> {
     /// The rows of the square that `pose` places in the picture.
     pub fn crop(&self, pose: Affine2, side: usize) -> Vec<[f32; C]> {
-        warp(&self.raster, self.from_picture * pose, side)
+        let to_raster = self.from_picture * pose;
+        warp(&self.raster.pixels, self.raster.size, to_raster, side)
     }
-}
-
-/// Bilinear; points outside take the nearest edge. Each row goes in three passes, of which the first and last vectorise.
-#[multiversion(targets("x86_64+avx2"))]
-fn warp<const C: usize>(raster: &Raster<C>, to_raster: Affine2, side: usize) -> Vec<[f32; C]> {
-    /// For each step along one axis: the pixel before the point, and the share of the one after.
-    #[inline(always)]
-    fn locate(start: f32, step: f32, length: u32, pixels: &mut [u32], shares: &mut [f32]) {
-        for (x, (pixel, share)) in (0..pixels.len() as i32).zip(pixels.iter_mut().zip(shares)) {
-            let at = (start + step * x as f32 - 0.5)
-                .max(0.0)
-                .min((length - 1) as f32);
-            // Adding 2²³ leaves a whole number in the low bits. A cast would check for overflow, one at a time.
-            (*pixel, *share) = (
-                (at.floor() + 8_388_608.0).to_bits() & 0x7f_ffff,
-                at - at.floor(),
-            );
-        }
-    }
-    let (mut columns, mut rows, mut across, mut down) = (
-        vec![0; side],
-        vec![0; side],
-        vec![0.0; side],
-        vec![0.0; side],
-    );
-    let (
-        UVec2 {
-            x: width,
-            y: height,
-        },
-        mut corners,
-        mut crop,
-    ) = (
-        raster.size,
-        vec![[[0; C]; 4]; side],
-        vec![[0.0; C]; side * side],
-    );
-    for (y, out) in crop.chunks_mut(side).enumerate() {
-        let start = to_raster.transform_point2(Vec2::new(0.5, y as f32 + 0.5));
-        locate(
-            start.x,
-            to_raster.x_axis.x,
-            width,
-            &mut columns,
-            &mut across,
-        );
-        locate(start.y, to_raster.x_axis.y, height, &mut rows, &mut down);
-        for (corners, (&column, &row)) in corners.iter_mut().zip(columns.iter().zip(&rows)) {
-            let (at, right) = (
-                (row * width + column) as usize,
-                usize::from(column + 1 < width),
-            );
-            let below = if row + 1 < height {
-                at + width as usize
-            } else {
-                at
-            };
-            *corners = [
-                raster.pixels[at],
-                raster.pixels[at + right],
-                raster.pixels[below],
-                raster.pixels[below + right],
-            ];
-        }
-        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        for ((out, [a, b, c, d]), (&across, &down)) in
-            out.iter_mut().zip(&corners).zip(across.iter().zip(&down))
-        {
-            for i in 0..C {
-                out[i] = mix(
-                    mix(a[i].into(), b[i].into(), across),
-                    mix(c[i].into(), d[i].into(), across),
-                    down,
-                );
-            }
-        }
-    }
-    crop
 }
