@@ -9,7 +9,7 @@ use anyhow::Result;
 use glam::{Affine2, Vec2};
 
 use self::network::Network;
-use self::yunet::{Detection, YuNet};
+use self::yunet::{Prediction, YuNet};
 use super::geometry::{Bounds, scale_of, similarity};
 use super::picture::{Picture, Raster};
 use super::{Face, Reader, Sighting, quality};
@@ -71,7 +71,7 @@ impl Reader<3> for Neural {
     }
 
     fn find(&self, raster: &Raster<3>) -> Vec<Sighting> {
-        let sighting = |Detection { points, bounds, .. }| Sighting {
+        let sighting = |Prediction { points, bounds, .. }| Sighting {
             pose: pose_of(&points),
             bounds,
         };
@@ -88,7 +88,7 @@ impl Reader<3> for Neural {
     fn describe(&self, picture: &Picture<3>, sighting: Sighting) -> Option<Face> {
         let close_up = sighting.pose * CLOSE_UP_IN_FACE;
         let pixels = picture.excerpt(close_up, CLOSE_UP).crop(close_up, CLOSE_UP);
-        let is_central = |seen: &Detection| {
+        let is_central = |seen: &Prediction| {
             seen.bounds
                 .centre()
                 .distance(Vec2::splat(CLOSE_UP as f32 / 2.0))

@@ -8,14 +8,19 @@ use tract_onnx::prelude::*;
 
 use super::{dequantize, prelu};
 
+/// The latest version of the ONNX operators that tract knows.
+const LATEST_OPSET: i64 = 18;
+const CHANNELS: usize = 3;
+
 pub fn parse(mut file: &[u8]) -> Result<ModelProto> {
     let mut model = tract_onnx::onnx().proto_model_for_read(&mut file)?;
-    model.graph.as_mut().map(dequantize::fold).transpose()?;
-    // Only the folded nodes needed a later version than tract knows.
-    model
-        .opset_import
-        .iter_mut()
-        .for_each(|operators| operators.version = operators.version.min(18));
+    if let Some(graph) = &mut model.graph {
+        dequantize::fold(graph)?;
+    }
+    // Only the folded nodes needed a later version.
+    for opset in &mut model.opset_import {
+        opset.version = opset.version.min(LATEST_OPSET);
+    }
     Ok(model)
 }
 
@@ -33,30 +38,37 @@ impl Network {
         onnx.op_register.insert("PRelu", prelu::build);
         let model = onnx
             .model_for_proto_model(model)?
-            .with_input_fact(0, f32::fact([1, 3, side, side]).into())?;
-        Ok(Self {
-            side,
-            plan: model.into_optimized()?.into_runnable()?,
-        })
+            .with_input_fact(0, f32::fact(input_shape(side)).into())?;
+        let plan = model.into_optimized()?.into_runnable()?;
+        Ok(Self { side, plan })
     }
 
     /// Each output, flattened. `pixel` gives the three channels at a column and row.
-    pub fn run(&self, pixel: impl Fn(usize, usize) -> [f32; 3]) -> Vec<Vec<f32>> {
-        let (side, mut planes) = (self.side, vec![0.0; 3 * self.side * self.side]);
-        for (x, y) in (0..side).flat_map(|y| (0..side).map(move |x| (x, y))) {
-            for (channel, value) in pixel(x, y).into_iter().enumerate() {
-                planes[(channel * side + y) * side + x] = value;
+    pub fn run(&self, pixel: impl Fn(usize, usize) -> [f32; CHANNELS]) -> Vec<Vec<f32>> {
+        let side = self.side;
+        let mut planes = vec![0.0; CHANNELS * side * side];
+        for y in 0..side {
+            for x in 0..side {
+                for (channel, value) in pixel(x, y).into_iter().enumerate() {
+                    planes[(channel * side + y) * side + x] = value;
+                }
             }
         }
-        let outputs = || -> Result<_> {
-            let outputs = self.plan.run(tvec![
-                Tensor::from_shape(&[1, 3, side, side], &planes)?.into()
-            ])?;
-            outputs
-                .iter()
-                .map(|output| Ok(output.try_as_plain_ram()?.as_slice::<f32>()?.to_vec()))
-                .collect()
-        };
-        outputs().expect("the plan was compiled for this input")
+        self.run_on_planes(&planes)
+            .expect("the plan was compiled for this input")
     }
+
+    fn run_on_planes(&self, planes: &[f32]) -> Result<Vec<Vec<f32>>> {
+        let input = Tensor::from_shape(&input_shape(self.side), planes)?;
+        let mut outputs = Vec::new();
+        for output in self.plan.run(tvec![input.into()])? {
+            outputs.push(output.try_as_plain_ram()?.as_slice::<f32>()?.to_vec());
+        }
+        Ok(outputs)
+    }
+}
+
+/// A batch of one image, channel by channel.
+fn input_shape(side: usize) -> [usize; 4] {
+    [1, CHANNELS, side, side]
 }

@@ -5,6 +5,7 @@ use tract_onnx::model::ParsingContext;
 use tract_onnx::pb::NodeProto;
 use tract_onnx::tract_hir::internal::*;
 
+/// What tract calls for each PRelu node that it parses.
 pub fn build(
     _: &ParsingContext,
     _: &NodeProto,
@@ -71,11 +72,13 @@ impl EvalOp for PRelu {
     }
 }
 
+/// Multiplies the negative values of each channel by its slope.
 #[multiversion(targets("x86_64+avx2"))]
 fn rectify(image: &mut [f32], slopes: &[f32]) {
-    for (channel, &slope) in image.chunks_mut(image.len() / slopes.len()).zip(slopes) {
-        channel
-            .iter_mut()
-            .for_each(|value| *value = value.max(0.0) + slope * value.min(0.0));
+    let channel_length = image.len() / slopes.len();
+    for (channel, &slope) in image.chunks_mut(channel_length).zip(slopes) {
+        for value in channel {
+            *value = value.max(0.0) + slope * value.min(0.0);
+        }
     }
 }
