@@ -1,53 +1,58 @@
-//! Learns the bunch graph, and the judge that tells a graph on a face from one on anything else.
+//! Learns the bunch graph: each landmark's typical jets, and the steps that fit a graph to a face.
 
-use std::array::from_fn;
+use std::ops::Range;
 
 use glam::Vec2;
-use image::metadata::Orientation;
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView1, Axis};
 use num_complex::Complex32;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::finder::TURNS;
-use super::sample::{Sample, jitter, rng};
+use super::random::{Jitter, RandomJob};
+use super::sample::Sample;
+use super::variation::varied;
 use crate::algebra::{ridge, stack};
 use crate::linear::Linear;
 use crate::vision::gabor::bunch::{BunchGraph, Bunches, LANDMARKS, ModelGraph};
-use crate::vision::gabor::finder::Finder;
-use crate::vision::gabor::jet::{Jet, PolarJet};
+use crate::vision::gabor::jet::{Jet, KERNELS, PolarJet};
 use crate::vision::gabor::wavelet::FACE_SIDE;
-use crate::vision::picture::Picture;
 
 const COARSE_STEPS: usize = 3;
 const COPIES_PER_FACE: usize = 6;
+/// The ridge penalties of the two kinds of step.
+const COARSE_PENALTY: f32 = 0.3;
+const ELASTIC_PENALTY: f32 = 0.02;
+/// Fits start from poses as rough as the finder's: each from within a random share of this.
+const ROUGHEST_START: Jitter = Jitter {
+    shift: 9.0,
+    rotation: 0.42,
+    log_scale: 0.24,
+};
+const ROUGHNESSES: Range<f32> = 0.4..1.0;
+
 const JETS_PER_BUNCH: usize = 8;
+const CLUSTERING_ROUNDS: usize = 30;
 
 pub fn train(samples: &[Sample], mean_shape: &[Vec2]) -> BunchGraph {
     let mut coarse_steps = Vec::new();
     for _ in 0..COARSE_STEPS {
-        coarse_steps.push(next_step(
+        let step = next_step(
             samples,
             mean_shape,
             &coarse_steps,
-            0.3,
+            COARSE_PENALTY,
             ModelGraph::coarse_evidence,
-        ));
+        );
+        coarse_steps.push(step);
     }
-    let true_graph = |sample: &Sample| {
-        ModelGraph::at(
-            &sample.picture.excerpt(sample.pose(mean_shape), FACE_SIDE),
-            mean_shape,
-            &sample.shape,
-        )
-    };
-    let graphs: Vec<ModelGraph> = samples.par_iter().map(true_graph).collect();
-    let bunch =
-        |node: usize| typical_jets(&Vec::from_iter(graphs.iter().map(|graph| graph.jets[node])));
-    let bunches = Bunches((0..LANDMARKS).into_par_iter().map(bunch).collect());
-    let elastic_step = next_step(samples, mean_shape, &coarse_steps, 0.02, |graph| {
-        bunches.displacements(graph, mean_shape)
-    });
+    let bunches = bunches(samples, mean_shape);
+    let elastic_step = next_step(
+        samples,
+        mean_shape,
+        &coarse_steps,
+        ELASTIC_PENALTY,
+        |graph| bunches.elastic_evidence(graph, mean_shape),
+    );
     BunchGraph {
         mean_shape: mean_shape.to_vec(),
         coarse_steps,
@@ -56,7 +61,8 @@ pub fn train(samples: &[Sample], mean_shape: &[Vec2]) -> BunchGraph {
     }
 }
 
-/// The step that best corrects what `earlier` steps leave, starting from poses as rough as the finder's.
+/// The regression from a graph's evidence to the moves that best correct what `earlier` steps
+/// leave.
 fn next_step(
     samples: &[Sample],
     mean_shape: &[Vec2],
@@ -64,105 +70,65 @@ fn next_step(
     penalty: f32,
     evidence: impl Fn(&ModelGraph) -> Vec<f32> + Sync,
 ) -> Linear {
-    let lesson = |i: usize| {
-        let mut rng = rng(10 + earlier.len() as u64, i);
-        let sample = samples[i % samples.len()].varied(mean_shape, &mut rng);
-        let roughness = rng.random_range(0.4..1.0);
-        let pose = sample.pose(mean_shape)
-            * jitter(
-                &mut rng,
-                9.0 * roughness,
-                0.42 * roughness,
-                0.24 * roughness,
-            );
-        let graph = ModelGraph::roughly_near(
-            &sample.picture.excerpt(pose, FACE_SIDE),
-            pose,
-            mean_shape,
-            earlier,
-        );
-        let to_face = graph.pose.inverse();
-        let moves = sample
-            .shape
-            .iter()
-            .zip(graph.nodes)
-            .flat_map(|(&truth, node)| (to_face.transform_point2(truth) - node).to_array());
-        (evidence(&graph), moves.collect())
+    let example = |i: usize| {
+        let rng = &mut RandomJob::FittingStep(earlier.len()).rng(i);
+        let copy = varied(&samples[i % samples.len()], mean_shape, rng);
+        let jitter = ROUGHEST_START.times(rng.random_range(ROUGHNESSES));
+        let start = copy.pose(mean_shape) * jitter.draw(rng);
+        let excerpt = copy.picture.excerpt(start, FACE_SIDE);
+        let graph = ModelGraph::coarsely_fitted(&excerpt, start, mean_shape, earlier);
+        (evidence(&graph), graph.moves_to(&copy.shape))
     };
-    let (inputs, moves): (Vec<_>, Vec<Vec<f32>>) = (0..samples.len() * COPIES_PER_FACE)
-        .into_par_iter()
-        .map(lesson)
-        .unzip();
+    let copies = 0..samples.len() * COPIES_PER_FACE;
+    let (inputs, moves): (Vec<_>, Vec<_>) = copies.into_par_iter().map(example).unzip();
     ridge(stack(&inputs), stack(&moves), penalty)
+}
+
+/// From the jets at the labelled landmarks.
+fn bunches(samples: &[Sample], mean_shape: &[Vec2]) -> Bunches {
+    let labelled_graph = |sample: &Sample| {
+        let excerpt = sample.picture.excerpt(sample.pose(mean_shape), FACE_SIDE);
+        ModelGraph::at(&excerpt, mean_shape, &sample.shape)
+    };
+    let graphs: Vec<ModelGraph> = samples.par_iter().map(labelled_graph).collect();
+    let bunch = |node: usize| {
+        let jets: Vec<Jet> = graphs.iter().map(|graph| graph.jets[node]).collect();
+        typical_jets(&jets)
+    };
+    Bunches((0..LANDMARKS).into_par_iter().map(bunch).collect())
 }
 
 /// Cluster centres (spherical k-means), so that the model holds no one person's jets.
 fn typical_jets(jets: &[Jet]) -> Vec<PolarJet> {
-    let rows = stack(&Vec::from_iter(
-        jets.iter()
-            .map(|jet| bytemuck::cast_slice::<Complex32, f32>(&jet.0)),
-    ));
+    let rows = as_rows(jets);
     let mut clusters: Vec<usize> = (0..jets.len()).map(|i| i % JETS_PER_BUNCH).collect();
     let mut centres = Vec::new();
-    for _ in 0..30 {
-        let mut sums = [[Complex32::ZERO; _]; JETS_PER_BUNCH];
-        for (jet, &cluster) in jets.iter().zip(&clusters) {
-            sums[cluster] = from_fn(|kernel| sums[cluster][kernel] + jet.0[kernel]);
-        }
-        centres = sums.map(Jet::new).to_vec();
-        let likeness = rows.dot(
-            &stack(&Vec::from_iter(
-                centres.iter().map(|jet| bytemuck::cast_slice(&jet.0)),
-            ))
-            .t(),
-        );
-        let nearest = |row: ndarray::ArrayView1<f32>| {
-            (0..JETS_PER_BUNCH)
-                .max_by(|&a, &b| row[a].total_cmp(&row[b]))
-                .unwrap_or(0)
-        };
-        clusters = likeness.map_axis(Axis(1), nearest).to_vec();
+    for _ in 0..CLUSTERING_ROUNDS {
+        centres = cluster_centres(jets, &clusters);
+        let cosines = rows.dot(&as_rows(&centres).t());
+        clusters = cosines.map_axis(Axis(1), nearest_cluster).to_vec();
     }
     centres.iter().map(Jet::polar).collect()
 }
 
-/// Non-faces come from a shortened finder, since the whole one is seldom wrong on its own training photos.
-pub fn judge(samples: &[Sample], finder: &Finder, bunch: &BunchGraph) -> Linear {
-    let hasty = Finder {
-        stages: finder.stages[..finder.stages.len().min(5)].to_vec(),
-    };
-    let evidence = |picture: &Picture<1>, pose| {
-        let excerpt = picture.excerpt(pose, FACE_SIDE);
-        ModelGraph::at(&excerpt, &bunch.mean_shape, &bunch.fit(&excerpt, pose)).coarse_evidence()
-    };
-    let lessons = |(i, sample): (usize, &Sample)| {
-        let mut rng = rng(20, i);
-        let face = sample.varied(&bunch.mean_shape, &mut rng);
-        let mut lessons = Vec::from(
-            [&face, sample]
-                .map(|face| (evidence(&face.picture, face.pose(&bunch.mean_shape)), 1.0)),
-        );
-        let whole = sample.picture.scaled(1.0).0;
-        for turn in [i, i + 1, i + 3].map(|turn| TURNS[turn % TURNS.len()]) {
-            let turned = Picture::new(whole.turned(turn).0, Orientation::NoTransforms);
-            let (small, to_picture) = turned.scaled(140.0 / turned.size().max_element());
-            lessons.extend(
-                hasty
-                    .find(&small)
-                    .first()
-                    .map(|pose| (evidence(&turned, to_picture * pose), -1.0)),
-            );
+fn as_rows(jets: &[Jet]) -> Array2<f32> {
+    let rows: Vec<&[f32]> = jets.iter().map(Jet::as_reals).collect();
+    stack(&rows)
+}
+
+/// The sum of each cluster's jets, scaled to unit length.
+fn cluster_centres(jets: &[Jet], clusters: &[usize]) -> Vec<Jet> {
+    let mut sums = [[Complex32::ZERO; KERNELS]; JETS_PER_BUNCH];
+    for (jet, &cluster) in jets.iter().zip(clusters) {
+        for (sum, response) in sums[cluster].iter_mut().zip(jet.0) {
+            *sum += response;
         }
-        lessons
-    };
-    let (inputs, labels): (Vec<_>, Vec<f32>) = samples
-        .par_iter()
-        .enumerate()
-        .flat_map_iter(lessons)
-        .unzip();
-    ridge(
-        stack(&inputs),
-        Array2::from_shape_fn((labels.len(), 1), |(i, _)| labels[i]),
-        0.3,
-    )
+    }
+    sums.map(Jet::new).to_vec()
+}
+
+fn nearest_cluster(cosines: ArrayView1<f32>) -> usize {
+    (0..JETS_PER_BUNCH)
+        .max_by(|&a, &b| cosines[a].total_cmp(&cosines[b]))
+        .expect("there are clusters")
 }
