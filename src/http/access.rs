@@ -1,55 +1,65 @@
 //! Extractors for the key and the names in the URL. They run before any of the body is read.
 
 use axum::extract::{FromRequestParts, RawPathParams};
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use super::App;
+use super::app::App;
+use super::disclosure::Disclosure;
+use super::wire::parse_name;
 use crate::service::{Code, Fault, Grant, Name, Result};
 use crate::store::Role;
 
 /// The holder of any valid key.
-pub struct Caller(pub Grant);
+pub struct Authenticated(pub Grant);
 
-impl FromRequestParts<App> for Caller {
+impl FromRequestParts<App> for Authenticated {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let header = parts
-            .headers
-            .get(AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        let (_, secret) = header
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(|| {
-                Code::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`")
-            })?;
-        Ok(Self(app.service.authenticate(secret.trim()).await?))
+        let secret = bearer_secret(&parts.headers).ok_or_else(|| {
+            Code::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`")
+        })?;
+        let grant = app.service.authenticate(secret).await?;
+        Ok(Self(grant))
     }
 }
 
-/// A caller who has at least the role `ROLE` in the URL's collection.
-pub struct Within<const ROLE: u8> {
+fn bearer_secret(headers: &HeaderMap) -> Option<&str> {
+    let authorization = headers.get(AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, secret) = authorization.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+/// A caller who has at least the role `ROLE` in the URL's collection. The role is given by its
+/// number, since a const parameter cannot be an enum.
+pub struct Authorized<const ROLE: u8> {
     pub collection: Name,
     pub grant: Grant,
 }
 
-pub type MayMatch = Within<{ Role::Match as u8 }>;
-pub type MayWrite = Within<{ Role::Write as u8 }>;
-pub type MayAdminister = Within<{ Role::Admin as u8 }>;
+pub type MayMatch = Authorized<{ Role::Match as u8 }>;
+pub type MayWrite = Authorized<{ Role::Write as u8 }>;
+pub type MayAdminister = Authorized<{ Role::Admin as u8 }>;
 
-impl<const ROLE: u8> FromRequestParts<App> for Within<ROLE> {
+impl<const ROLE: u8> Authorized<ROLE> {
+    const LEAST_ROLE: Role = [Role::Match, Role::Write, Role::Admin][ROLE as usize];
+
+    pub fn disclosure(&self) -> Disclosure {
+        Disclosure::for_role(self.grant.role)
+    }
+}
+
+impl<const ROLE: u8> FromRequestParts<App> for Authorized<ROLE> {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Caller(grant) = Caller::from_request_parts(parts, app).await?;
+        let Authenticated(grant) = Authenticated::from_request_parts(parts, app).await?;
         let collection = name_in_path(parts, "collection").await?;
-        grant.allows(
-            [Role::Match, Role::Write, Role::Admin][usize::from(ROLE)],
-            Some(&collection),
-        )?;
+        grant.allows(Self::LEAST_ROLE, Some(&collection))?;
         Ok(Self { collection, grant })
     }
 }
@@ -61,18 +71,16 @@ impl FromRequestParts<App> for MayManageKeys {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        Caller::from_request_parts(parts, app)
-            .await?
-            .0
-            .allows(Role::Admin, None)
-            .map(|()| Self)
+        let Authenticated(grant) = Authenticated::from_request_parts(parts, app).await?;
+        grant.allows(Role::Admin, None)?;
+        Ok(Self)
     }
 }
 
 /// The URL's `{subject}`.
-pub struct SubjectName(pub Name);
+pub struct SubjectInPath(pub Name);
 
-impl FromRequestParts<App> for SubjectName {
+impl FromRequestParts<App> for SubjectInPath {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
@@ -81,13 +89,13 @@ impl FromRequestParts<App> for SubjectName {
 }
 
 /// The URL's `{id}`.
-pub struct Id(pub Uuid);
+pub struct IdInPath(pub Uuid);
 
-impl FromRequestParts<App> for Id {
+impl FromRequestParts<App> for IdInPath {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
-        let id = in_path(parts, "id").await?;
+        let id = text_in_path(parts, "id").await?;
         id.parse()
             .map(Self)
             .map_err(|_| Code::NotFound.because("nothing has this id; ids are UUIDs"))
@@ -95,19 +103,17 @@ impl FromRequestParts<App> for Id {
 }
 
 async fn name_in_path(parts: &mut Parts, field: &str) -> Result<Name> {
-    Name::new(&in_path(parts, field).await?).map_err(|fault| fault.in_field(field))
+    let text = text_in_path(parts, field).await?;
+    parse_name(&text, field)
 }
 
 /// Empty if the route has no such part.
-pub async fn in_path(parts: &mut Parts, field: &str) -> Result<String> {
+pub async fn text_in_path(parts: &mut Parts, field: &str) -> Result<String> {
     let params = RawPathParams::from_request_parts(parts, &())
         .await
         .map_err(|error| Code::BadName.because(error.body_text()))?;
-    Ok(params
-        .iter()
-        .find(|&(key, _)| key == field)
-        .map(|(_, value)| value.to_owned())
-        .unwrap_or_default())
+    let param = params.iter().find(|&(key, _)| key == field);
+    Ok(param.map(|(_, text)| text.to_owned()).unwrap_or_default())
 }
 
 /// The query string.
@@ -121,14 +127,4 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
             .map_err(|error| Code::BadRequest.because(error.body_text()))?;
         Ok(Self(query.0))
     }
-}
-
-/// A `limit` from the query string.
-pub fn limit(asked: Option<usize>, default: usize, most: usize) -> Result<usize> {
-    let limit = Some(asked.unwrap_or(default)).filter(|limit| (1..=most).contains(limit));
-    limit.ok_or_else(|| {
-        Code::BadRequest
-            .because(format!("it must be from 1 to {most}"))
-            .in_field("limit")
-    })
 }

@@ -12,9 +12,9 @@ use tokio::sync::mpsc;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::App;
 use super::access::MayWrite;
-use super::body::STALL;
+use super::app::App;
+use super::limits::STALL_TIMEOUT;
 use super::lines::Line;
 use crate::service::{Export, Result, Service};
 
@@ -61,7 +61,7 @@ async fn write_lines(
 ) -> io::Result<()> {
     let send = async |chunk| {
         sender
-            .send_timeout(chunk, 3 * STALL)
+            .send_timeout(chunk, 3 * STALL_TIMEOUT)
             .await
             .map_err(|_| io::Error::from(io::ErrorKind::TimedOut))
     };

@@ -9,12 +9,13 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::App;
-use super::access::{Id, MayWrite, Query, SubjectName, limit};
-use super::face_input::{FaceJson, ImageFile, ImageForm, OneFace};
-use super::subjects::last_of_page;
-use super::wire::{BoxJson, TemplateJson};
-use crate::service::{EnrollOptions, Enrollment, Result, Service, Template};
+use super::access::{IdInPath, MayWrite, Query, SubjectInPath};
+use super::app::App;
+use super::face_input::{FaceBody, ImageForm};
+use super::face_json::FaceJson;
+use super::paging::{PAGE_LIMIT, cut_page};
+use super::wire::{BoxJson, ImageFile, TemplateJson};
+use crate::service::{EnrollOptions, Enrolled, Enrollment, Name, Result, Service, Template};
 use crate::store::Face;
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -40,8 +41,18 @@ enum WhichFace {
     Main,
 }
 
+impl From<EnrollQuery> for EnrollOptions {
+    fn from(query: EnrollQuery) -> Self {
+        Self {
+            main_face: matches!(query.face, Some(WhichFace::Main)),
+            unique: query.unique.unwrap_or(false),
+        }
+    }
+}
+
 #[derive(Serialize, ToSchema)]
-struct EnrolledFace {
+#[schema(as = EnrolledFace)]
+struct EnrolledFaceJson {
     face_id: Uuid,
     #[schema(example = "Ann")]
     subject: String,
@@ -51,52 +62,60 @@ struct EnrolledFace {
     new: bool,
 }
 
+impl EnrolledFaceJson {
+    fn new(enrolled: Enrolled, subject: &Name) -> Self {
+        Self {
+            face_id: enrolled.face_id,
+            subject: subject.to_string(),
+            r#box: enrolled.bounds.map(Into::into),
+            new: enrolled.is_new,
+        }
+    }
+}
+
 /// Enroll a face
 ///
 /// Makes the subject if need be. The same photo sent twice is one face.
-#[utoipa::path(post, path = "/v1/collections/{collection}/subjects/{subject}/faces", params(EnrollQuery),
-    request_body(content((ImageForm = "multipart/form-data"), (FaceJson = "application/json"), (ImageFile = "application/octet-stream"))),
-    responses((status = 201, description = "The face is stored", body = EnrolledFace)))]
+#[utoipa::path(
+    post,
+    path = "/v1/collections/{collection}/subjects/{subject}/faces",
+    params(EnrollQuery),
+    request_body(content(
+        (ImageForm = "multipart/form-data"),
+        (FaceJson = "application/json"),
+        (ImageFile = "application/octet-stream"),
+    )),
+    responses((status = 201, description = "The face is stored", body = EnrolledFaceJson)),
+)]
 async fn enroll(
     State(service): State<Service>,
     caller: MayWrite,
-    SubjectName(subject): SubjectName,
+    SubjectInPath(subject): SubjectInPath,
     Query(query): Query<EnrollQuery>,
-    OneFace(input, metadata, _memory): OneFace,
-) -> Result<(StatusCode, Json<EnrolledFace>)> {
-    let options = EnrollOptions {
-        main_face: query.face.is_some(),
-        unique: query.unique.unwrap_or(false),
+    body: FaceBody,
+) -> Result<(StatusCode, Json<EnrolledFaceJson>)> {
+    let enrollment = Enrollment {
+        subject: subject.clone(),
+        metadata: body.metadata,
+        input: body.input,
     };
-    let face = service
-        .enroll(
-            &caller.collection,
-            Enrollment {
-                subject: subject.clone(),
-                metadata,
-                input,
-            },
-            options,
-        )
+    let enrolled = service
+        .enroll(&caller.collection, enrollment, query.into())
         .await?;
-    let reply = EnrolledFace {
-        face_id: face.face_id,
-        subject: subject.to_string(),
-        r#box: face.bounds.map(Into::into),
-        new: face.is_new,
-    };
+    let reply = EnrolledFaceJson::new(enrolled, &subject);
     Ok((StatusCode::CREATED, Json(reply)))
 }
 
 #[derive(Serialize, ToSchema)]
-struct StoredFace {
+#[schema(as = StoredFace)]
+struct StoredFaceJson {
     face_id: Uuid,
     subject: String,
     r#box: Option<BoxJson>,
     template: TemplateJson,
 }
 
-impl From<(Face, Template)> for StoredFace {
+impl From<(Face, Template)> for StoredFaceJson {
     fn from((face, template): (Face, Template)) -> Self {
         Self {
             face_id: face.id,
@@ -118,66 +137,74 @@ struct FaceQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-struct FacePage {
-    faces: Vec<StoredFace>,
+#[schema(as = FacePage)]
+struct FacePageJson {
+    faces: Vec<StoredFaceJson>,
     /// Null on the last page.
     next_cursor: Option<Uuid>,
 }
 
+impl FacePageJson {
+    fn new(mut faces: Vec<(Face, Template)>, limit: usize) -> Self {
+        let next_cursor = cut_page(&mut faces, limit).map(|(last, _)| last.id);
+        Self {
+            faces: faces.into_iter().map(Into::into).collect(),
+            next_cursor,
+        }
+    }
+}
+
 /// List a subject's faces, oldest first
-#[utoipa::path(get, path = "/v1/collections/{collection}/subjects/{subject}/faces", params(FaceQuery),
-    responses((status = 200, description = "A page", body = FacePage)))]
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/subjects/{subject}/faces",
+    params(FaceQuery),
+    responses((status = 200, description = "A page", body = FacePageJson)),
+)]
 async fn list_faces(
     State(service): State<Service>,
     caller: MayWrite,
-    SubjectName(subject): SubjectName,
+    SubjectInPath(subject): SubjectInPath,
     Query(query): Query<FaceQuery>,
-) -> Result<Json<FacePage>> {
-    let limit = limit(query.limit, 100, 1000)?;
-    let mut faces = service
-        .faces(
-            &caller.collection,
-            &subject,
-            query.cursor.unwrap_or_default(),
-            limit + 1,
-        )
+) -> Result<Json<FacePageJson>> {
+    let limit = PAGE_LIMIT.check(query.limit)?;
+    let after = query.cursor.unwrap_or_default();
+    let faces = service
+        .faces(&caller.collection, &subject, after, limit + 1)
         .await?;
-    let next_cursor = last_of_page(&mut faces, limit).map(|(last, _)| last.id);
-    Ok(Json(FacePage {
-        faces: faces.into_iter().map(Into::into).collect(),
-        next_cursor,
-    }))
+    Ok(Json(FacePageJson::new(faces, limit)))
 }
 
 /// Read a face
-#[utoipa::path(get, path = "/v1/collections/{collection}/subjects/{subject}/faces/{id}",
-    responses((status = 200, description = "The face", body = StoredFace)))]
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/subjects/{subject}/faces/{id}",
+    responses((status = 200, description = "The face", body = StoredFaceJson)),
+)]
 async fn get_face(
     State(service): State<Service>,
     caller: MayWrite,
-    SubjectName(subject): SubjectName,
-    Id(id): Id,
-) -> Result<Json<StoredFace>> {
-    Ok(Json(
-        service
-            .face(&caller.collection, Some(&subject), id)
-            .await?
-            .into(),
-    ))
+    SubjectInPath(subject): SubjectInPath,
+    IdInPath(id): IdInPath,
+) -> Result<Json<StoredFaceJson>> {
+    let face = service.face(&caller.collection, Some(&subject), id).await?;
+    Ok(Json(face.into()))
 }
 
 /// Delete a face
 ///
 /// The subject stays, even if this was its last.
-#[utoipa::path(delete, path = "/v1/collections/{collection}/subjects/{subject}/faces/{id}", responses((status = 204, description = "It is gone")))]
+#[utoipa::path(
+    delete,
+    path = "/v1/collections/{collection}/subjects/{subject}/faces/{id}",
+    responses((status = 204, description = "It is gone")),
+)]
 async fn delete_face(
     State(service): State<Service>,
     caller: MayWrite,
-    SubjectName(subject): SubjectName,
-    Id(id): Id,
+    SubjectInPath(subject): SubjectInPath,
+    IdInPath(id): IdInPath,
 ) -> Result<StatusCode> {
-    service
-        .delete_face(caller.collection, subject, id)
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    service.delete_face(caller.collection, subject, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -11,20 +11,22 @@ use tracing::Instrument;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::App;
+use super::app::App;
 use crate::service::{Result, Service};
 
+const HISTOGRAM_BUCKETS_IN_SECONDS: [f64; 11] = [
+    0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0,
+];
+
 pub static METRICS: LazyLock<PrometheusHandle> = LazyLock::new(|| {
-    let seconds = [
-        0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0,
-    ];
-    let recorder = PrometheusBuilder::new()
-        .set_buckets(&seconds)
-        .and_then(PrometheusBuilder::install_recorder);
-    recorder.expect("there are buckets, and no other recorder")
+    PrometheusBuilder::new()
+        .set_buckets(&HISTOGRAM_BUCKETS_IN_SECONDS)
+        .and_then(PrometheusBuilder::install_recorder)
+        .expect("there are buckets, and no other recorder")
 });
 
 pub fn routes() -> OpenApiRouter<App> {
+    // What is measured before the recorder is installed is lost.
     LazyLock::force(&METRICS);
     OpenApiRouter::new()
         .routes(routes!(healthz))
@@ -33,39 +35,59 @@ pub fn routes() -> OpenApiRouter<App> {
 }
 
 /// Is the process alive?
-#[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "It is", body = String)))]
+#[utoipa::path(
+    get,
+    path = "/healthz",
+    security(()),
+    responses((status = 200, description = "It is", body = String)),
+)]
 async fn healthz() -> &'static str {
     "ok\n"
 }
 
 /// Are the galleries loaded, and does the database answer?
-#[utoipa::path(get, path = "/readyz", security(()), responses((status = 200, description = "Ready; otherwise 503", body = String)))]
+#[utoipa::path(
+    get,
+    path = "/readyz",
+    security(()),
+    responses((status = 200, description = "Ready; otherwise 503", body = String)),
+)]
 async fn readyz(State(service): State<Service>) -> Result<&'static str> {
-    service.readiness().await.map(|()| "ready\n")
+    service.readiness().await?;
+    Ok("ready\n")
 }
 
 /// Metrics for Prometheus
-#[utoipa::path(get, path = "/metrics", security(()), responses((status = 200, description = "In the text format", body = String)))]
+#[utoipa::path(
+    get,
+    path = "/metrics",
+    security(()),
+    responses((status = 200, description = "In the text format", body = String)),
+)]
 async fn metrics() -> String {
     METRICS.render()
 }
 
 /// Traces and counts each request by its route, never by its URL, which holds people's names.
 pub async fn observe(route: Option<MatchedPath>, request: Request, next: Next) -> Response {
-    let (route, started) = (
-        route.map_or_else(|| "unknown".to_owned(), |route| route.as_str().to_owned()),
-        Instant::now(),
-    );
-    let id = request
-        .headers()
-        .get("x-request-id")
-        .and_then(|id| id.to_str().ok());
+    let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
+    let started = Instant::now();
+    let id = request.headers().get("x-request-id");
+    let id = id.and_then(|id| id.to_str().ok());
     let span = tracing::info_span!("request", id, method = %request.method(), route);
+
     let response = next.run(request).instrument(span.clone()).await;
-    tracing::debug!(parent: &span, status = response.status().as_u16(), elapsed = ?started.elapsed(), "answered");
+
+    let status = response.status();
+    tracing::debug!(
+        parent: &span,
+        status = status.as_u16(),
+        elapsed = ?started.elapsed(),
+        "answered"
+    );
     let labels = [
-        ("route", route),
-        ("status", response.status().as_str().to_owned()),
+        ("route", route.to_owned()),
+        ("status", status.as_str().to_owned()),
     ];
     metrics::histogram!("likeness_request_seconds", &labels).record(started.elapsed());
     response

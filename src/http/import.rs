@@ -9,11 +9,13 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::App;
 use super::access::MayWrite;
-use super::body::{STALL, next_chunk, text};
+use super::app::App;
+use super::body::next_chunk;
+use super::json::trim_text;
+use super::limits::STALL_TIMEOUT;
 use super::lines::{Line, Parsed};
-use super::problem::status;
+use super::problem::status_of;
 use crate::service::{Code, Ending, Fault, ImportLine, Imported, Result, Service};
 use crate::store::Role;
 
@@ -49,7 +51,7 @@ async fn import(
     caller: MayWrite,
     body: Body,
 ) -> Result<Json<ImportSummary>> {
-    let (_memory, service) = (app.reserve(MEMORY)?, app.service);
+    let (_memory, service) = (app.reserve_memory(MEMORY)?, app.service);
     let mut reader = Reader {
         chunks: body.into_data_stream(),
         rest: Vec::new(),
@@ -72,7 +74,7 @@ async fn import(
         lines + 1,
         fault.detail
     );
-    let code = if status(fault.code) == status(Code::BadRequest) {
+    let code = if status_of(fault.code) == status_of(Code::BadRequest) {
         Code::BadLine
     } else {
         fault.code
@@ -97,7 +99,8 @@ impl Reader {
     async fn batch(&mut self) -> Result<Vec<u8>> {
         let (mut batch, mut whole) = (std::mem::take(&mut self.rest), 0);
         while whole == 0 || batch.len() < BATCH_BYTES {
-            let Some(chunk) = next_chunk(&mut self.chunks, Instant::now() + STALL).await? else {
+            let Some(chunk) = next_chunk(&mut self.chunks, Instant::now() + STALL_TIMEOUT).await?
+            else {
                 return Ok(batch);
             };
             whole = chunk
@@ -140,7 +143,7 @@ impl Batch {
             batch.end += 1;
             batch
                 .lines
-                .extend((!text(line).is_empty()).then(|| (batch.end, Line::parse(line))));
+                .extend((!trim_text(line).is_empty()).then(|| (batch.end, Line::parse(line))));
             if batch.lines.last().is_some_and(|(_, line)| line.is_err()) {
                 break;
             }

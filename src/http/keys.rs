@@ -10,11 +10,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::App;
-use super::access::{Id, MayManageKeys};
+use super::access::{IdInPath, MayManageKeys};
+use super::app::App;
 use super::body::JsonBody;
-use super::wire::RoleName;
-use crate::service::{Name, Result, Service};
+use super::wire::{RoleName, parse_optional_name};
+use crate::service::{Result, Service};
 use crate::store::{Key, Role};
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -25,8 +25,11 @@ pub fn routes() -> OpenApiRouter<App> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(example = json!({"role": "match", "collection": "default", "label": "front door"}))]
-struct KeyRequest {
+#[schema(
+    as = KeyRequest,
+    example = json!({"role": "match", "collection": "default", "label": "front door"}),
+)]
+struct KeyRequestJson {
     #[schema(value_type = RoleName)]
     role: Role,
     /// Ties the key to one collection.
@@ -50,77 +53,71 @@ struct KeyJson {
 }
 
 impl From<Key> for KeyJson {
-    fn from(
-        Key {
-            id,
-            role,
-            collection,
-            label,
-            created_at,
-        }: Key,
-    ) -> Self {
+    fn from(key: Key) -> Self {
         Self {
-            id,
+            id: key.id,
             key: None,
-            role,
-            collection,
-            label,
-            created_at,
+            role: key.role,
+            collection: key.collection,
+            label: key.label,
+            created_at: key.created_at,
         }
     }
 }
 
 #[derive(Serialize, ToSchema)]
-struct KeyList {
+#[schema(as = KeyList)]
+struct KeyListJson {
     keys: Vec<KeyJson>,
 }
 
 /// Make a key
-#[utoipa::path(post, path = "/v1/keys", request_body = KeyRequest, responses((status = 201, description = "The key and its secret", body = KeyJson)))]
+#[utoipa::path(
+    post,
+    path = "/v1/keys",
+    request_body = KeyRequestJson,
+    responses((status = 201, description = "The key and its secret", body = KeyJson)),
+)]
 async fn create_key(
     State(service): State<Service>,
     _: MayManageKeys,
-    JsonBody(request): JsonBody<KeyRequest>,
+    JsonBody(request): JsonBody<KeyRequestJson>,
 ) -> Result<(StatusCode, Json<KeyJson>)> {
-    let name = |text: Option<String>, field| {
-        text.as_deref()
-            .map(Name::new)
-            .transpose()
-            .map_err(|fault| fault.in_field(field))
-    };
-    let (collection, label) = (
-        name(request.collection, "collection")?,
-        name(request.label, "label")?,
-    );
+    let collection = parse_optional_name(request.collection.as_deref(), "collection")?;
+    let label = parse_optional_name(request.label.as_deref(), "label")?;
     let (key, secret) = service
         .create_key(request.role, collection.as_ref(), label.as_ref())
         .await?;
-    Ok((
-        StatusCode::CREATED,
-        Json(KeyJson {
-            key: Some(secret),
-            ..key.into()
-        }),
-    ))
+    let reply = KeyJson {
+        key: Some(secret),
+        ..key.into()
+    };
+    Ok((StatusCode::CREATED, Json(reply)))
 }
 
 /// List the keys, without their secrets
-#[utoipa::path(get, path = "/v1/keys", responses((status = 200, description = "The keys", body = KeyList)))]
-async fn list_keys(State(service): State<Service>, _: MayManageKeys) -> Result<Json<KeyList>> {
-    Ok(Json(KeyList {
-        keys: service.keys().await?.into_iter().map(Into::into).collect(),
-    }))
+#[utoipa::path(
+    get,
+    path = "/v1/keys",
+    responses((status = 200, description = "The keys", body = KeyListJson)),
+)]
+async fn list_keys(State(service): State<Service>, _: MayManageKeys) -> Result<Json<KeyListJson>> {
+    let keys = service.keys().await?;
+    let keys = keys.into_iter().map(Into::into).collect();
+    Ok(Json(KeyListJson { keys }))
 }
 
 /// Revoke a key, at once and on every replica
-#[utoipa::path(delete, path = "/v1/keys/{id}", responses((status = 204, description = "It is revoked")))]
+#[utoipa::path(
+    delete,
+    path = "/v1/keys/{id}",
+    responses((status = 204, description = "It is revoked")),
+)]
 async fn revoke_key(
     State(service): State<Service>,
     _: MayManageKeys,
-    Id(id): Id,
+    IdInPath(id): IdInPath,
 ) -> Result<StatusCode> {
-    service
-        .revoke_key(id)
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    service.revoke_key(id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

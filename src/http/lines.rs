@@ -6,9 +6,9 @@ use serde_with::base64::Base64;
 use serde_with::{serde_as, skip_serializing_none};
 use uuid::Uuid;
 
-use super::body::parse_json;
-use super::face_input::{FaceJson, bounded, metadata};
-use super::wire::{BoxJson, TemplateJson};
+use super::face_json::FaceFields;
+use super::json::{bounded_array, parse_json};
+use super::wire::{BoxJson, TemplateJson, parse_metadata};
 use crate::dfm::features::Features;
 use crate::regional::CROP_SIDE;
 use crate::service::{Code, Ending, Header, ImportLine, Input, Name, Result, Template};
@@ -35,9 +35,9 @@ pub struct Line {
     #[serde_as(as = "Option<Base64>")]
     crop: Option<Vec<u8>>,
     image: Option<String>,
-    #[serde(default, deserialize_with = "bounded")]
+    #[serde(default, deserialize_with = "bounded_array")]
     graph: Option<Vec<Vec<f32>>>,
-    #[serde(default, deserialize_with = "bounded")]
+    #[serde(default, deserialize_with = "bounded_array")]
     features: Option<Vec<f32>>,
     /// What `encode` returns beside a face.
     #[serde(skip_serializing, rename = "landmarks")]
@@ -135,18 +135,17 @@ impl Line {
                 model,
                 features: Features::from_bytes(&values),
             }),
-            None => FaceJson {
+            None => FaceFields {
                 image: line.image,
                 graph: line.graph,
                 features: line.features,
                 template: line.template,
-                ..FaceJson::default()
             }
-            .input()?,
+            .into_input()?,
         };
         Ok(Parsed::Subject(Box::new(ImportLine {
             subject: Name::new(&subject).map_err(|fault| fault.in_field("subject"))?,
-            metadata: metadata(line.metadata.as_deref())?,
+            metadata: parse_metadata(line.metadata.as_deref())?,
             input,
             id: line.face_id.filter(|id| !id.is_nil()),
             bounds: line.r#box.map(Into::into),

@@ -7,25 +7,32 @@ use utoipa::openapi::{
     Type,
 };
 
-use super::problem::{MEDIA_TYPE, Problem};
+use super::problem::{PROBLEM_MEDIA_TYPE, ProblemJson};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
-    info(title = "Likeness", description = "Enroll people from photos, then ask who a face belongs to."),
-    components(schemas(Problem)),
+    info(
+        title = "Likeness",
+        description = "Enroll people from photos, then ask who a face belongs to.",
+    ),
+    components(schemas(ProblemJson)),
     security(("key" = [])),
-    tags((name = "matching"), (name = "faces"), (name = "subjects"), (name = "collections"), (name = "keys"), (name = "health")),
+    tags(
+        (name = "matching"),
+        (name = "faces"),
+        (name = "subjects"),
+        (name = "collections"),
+        (name = "keys"),
+        (name = "health"),
+    ),
 )]
-pub struct Base;
+pub struct BaseDocument;
 
+/// Adds the security scheme, and each operation's tag, path parameters and error responses.
 pub fn complete(mut document: OpenApi) -> OpenApi {
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme(
-            "key",
-            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
-        );
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("key", bearer);
     for (path, item) in &mut document.paths.paths {
         let operations = [
             &mut item.get,
@@ -34,21 +41,19 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
             &mut item.patch,
             &mut item.delete,
         ];
-        operations
-            .into_iter()
-            .flatten()
-            .for_each(|operation| complete_operation(path, operation));
+        for operation in operations.into_iter().flatten() {
+            operation.tags = Some(vec![tag(path).into()]);
+            add_path_parameters(operation, path);
+            add_error_responses(operation);
+        }
     }
     document
 }
 
 /// The heading that Swagger UI lists a path under, and the module that generators put it in.
 fn tag(path: &str) -> &'static str {
-    match path
-        .rsplit('/')
-        .find(|segment| !segment.starts_with('{'))
-        .unwrap_or_default()
-    {
+    let last_fixed_segment = path.rsplit('/').find(|segment| !segment.starts_with('{'));
+    match last_fixed_segment.unwrap_or_default() {
         "verify" | "identify" | "compare" | "encode" => "matching",
         "faces" => "faces",
         "subjects" | "duplicates" => "subjects",
@@ -58,28 +63,13 @@ fn tag(path: &str) -> &'static str {
     }
 }
 
-fn complete_operation(path: &str, operation: &mut Operation) {
-    operation.tags = Some(vec![tag(path).into()]);
+/// They go before the query's parameters.
+fn add_path_parameters(operation: &mut Operation, path: &str) {
     let names = path
         .split('/')
         .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    operation
-        .parameters
-        .get_or_insert_default()
-        .splice(0..0, names.map(|name| path_parameter(name).into()));
-    for (statuses, description) in [
-        ("4XX", "The request is at fault"),
-        ("5XX", "The service is busy, or has failed"),
-    ] {
-        let content = Content::new(Some(Ref::from_schema_name("Problem")));
-        let response = ResponseBuilder::new()
-            .description(description)
-            .content(MEDIA_TYPE, content);
-        operation
-            .responses
-            .responses
-            .insert(statuses.to_owned(), response.build().into());
-    }
+    let parameters = operation.parameters.get_or_insert_default();
+    parameters.splice(0..0, names.map(|name| path_parameter(name).into()));
 }
 
 fn path_parameter(name: &str) -> Parameter {
@@ -95,4 +85,19 @@ fn path_parameter(name: &str) -> Parameter {
         .required(Required::True)
         .schema(Some(schema))
         .build()
+}
+
+fn add_error_responses(operation: &mut Operation) {
+    let responses = &mut operation.responses.responses;
+    for (statuses, description) in [
+        ("4XX", "The request is at fault"),
+        ("5XX", "The service is busy, or has failed"),
+    ] {
+        let content = Content::new(Some(Ref::from_schema_name("Problem")));
+        let response = ResponseBuilder::new()
+            .description(description)
+            .content(PROBLEM_MEDIA_TYPE, content)
+            .build();
+        responses.insert(statuses.to_owned(), response.into());
+    }
 }

@@ -9,11 +9,13 @@ use utoipa::ToSchema;
 
 use crate::service::{Code, Fault};
 
-pub const MEDIA_TYPE: &str = "application/problem+json";
+pub const PROBLEM_MEDIA_TYPE: &str = "application/problem+json";
+const RETRY_AFTER_SECONDS: u32 = 1;
 
 /// What went wrong. Some codes bring further members, such as `field`, `subject` or `line`.
 #[derive(Serialize, ToSchema)]
-pub struct Problem {
+#[schema(as = Problem)]
+pub struct ProblemJson {
     #[schema(example = "about:blank")]
     r#type: &'static str,
     #[schema(example = "Unprocessable Entity")]
@@ -31,58 +33,59 @@ pub struct Problem {
     facts: Map<String, Value>,
 }
 
-pub fn status(code: Code) -> StatusCode {
-    use Code::*;
+pub fn status_of(code: Code) -> StatusCode {
     match code {
-        BadRequest => StatusCode::BAD_REQUEST,
-        Unauthorized => StatusCode::UNAUTHORIZED,
-        Forbidden => StatusCode::FORBIDDEN,
-        NotFound => StatusCode::NOT_FOUND,
-        MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-        Timeout => StatusCode::REQUEST_TIMEOUT,
-        StaleTemplate | AlreadyEnrolled | SubjectExists | Conflict => StatusCode::CONFLICT,
-        TooLarge | TooManyPixels => StatusCode::PAYLOAD_TOO_LARGE,
-        BadName | BadImage | BadGraph | BadFeatures | BadTemplate | BadLine => {
-            StatusCode::UNPROCESSABLE_ENTITY
+        Code::BadRequest => StatusCode::BAD_REQUEST,
+        Code::Unauthorized => StatusCode::UNAUTHORIZED,
+        Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        Code::Timeout => StatusCode::REQUEST_TIMEOUT,
+        Code::StaleTemplate | Code::AlreadyEnrolled | Code::SubjectExists | Code::Conflict => {
+            StatusCode::CONFLICT
         }
-        NoFace | SeveralFaces | FaceTooSmall | FaceBlurred | FaceBadlyFitted => {
-            StatusCode::UNPROCESSABLE_ENTITY
+        Code::TooLarge | Code::TooManyPixels => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::BadName
+        | Code::BadImage
+        | Code::BadGraph
+        | Code::BadFeatures
+        | Code::BadTemplate
+        | Code::BadLine
+        | Code::NoFace
+        | Code::SeveralFaces
+        | Code::FaceTooSmall
+        | Code::FaceBlurred
+        | Code::FaceBadlyFitted => StatusCode::UNPROCESSABLE_ENTITY,
+        Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        Code::EngineUnavailable | Code::Overloaded | Code::Unavailable => {
+            StatusCode::SERVICE_UNAVAILABLE
         }
-        Internal => StatusCode::INTERNAL_SERVER_ERROR,
-        EngineUnavailable | Overloaded | Unavailable => StatusCode::SERVICE_UNAVAILABLE,
     }
 }
 
 impl IntoResponse for Fault {
     fn into_response(self) -> Response {
-        let (
-            status,
-            Fault {
-                code,
-                detail,
-                facts,
-            },
-        ) = (status(self.code), self);
-        let title = status.canonical_reason().unwrap_or_default();
-        let problem = Problem {
+        let status = status_of(self.code);
+        let problem = ProblemJson {
             r#type: "about:blank",
-            title,
+            title: status.canonical_reason().unwrap_or_default(),
             status: status.as_u16(),
-            code,
-            detail,
-            facts: *facts,
+            code: self.code,
+            detail: self.detail,
+            facts: *self.facts,
         };
-        let mut response =
-            (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(problem)).into_response();
-        match code {
-            Code::Unauthorized => response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
-            Code::Overloaded | Code::Unavailable => {
-                response.headers_mut().insert(header::RETRY_AFTER, 1.into())
+        let content_type = [(header::CONTENT_TYPE, PROBLEM_MEDIA_TYPE)];
+        let mut response = (status, content_type, Json(problem)).into_response();
+        let headers = response.headers_mut();
+        match self.code {
+            Code::Unauthorized => {
+                headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             }
-            _ => None,
-        };
+            Code::Overloaded | Code::Unavailable => {
+                headers.insert(header::RETRY_AFTER, RETRY_AFTER_SECONDS.into());
+            }
+            _ => {}
+        }
         response
     }
 }

@@ -11,24 +11,29 @@ use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
-use super::body::STALL;
 use super::health::METRICS;
+use super::limits::STALL_TIMEOUT;
 
-const GRACE: Duration = Duration::from_secs(20);
+/// How long the requests that are under way at a stop have to finish.
+const GRACE_PERIOD: Duration = Duration::from_secs(20);
+/// Without upkeep, samples pile up for as long as no one reads the metrics.
+const METRICS_UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Serves until `stop`, then lets the requests that are under way finish.
 pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future) {
-    let (connections, mut stop, mut http) =
-        (GracefulShutdown::new(), pin!(stop), http1::Builder::new());
-    http.timer(TokioTimer::new()).header_read_timeout(STALL);
-    // Without it, samples pile up for as long as no one reads the metrics.
-    let mut upkeep = tokio::time::interval(Duration::from_secs(5));
+    let mut stop = pin!(stop);
+    let connections = GracefulShutdown::new();
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new());
+    http.header_read_timeout(STALL_TIMEOUT);
+    let mut upkeep = tokio::time::interval(METRICS_UPKEEP_INTERVAL);
     loop {
         tokio::select! {
             (stream, _) = Listener::accept(&mut listener) => {
                 // Only speed depends on it.
                 let _ = stream.set_nodelay(true);
-                let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+                let service = TowerToHyperService::new(router.clone());
+                let connection = http.serve_connection(TokioIo::new(stream), service);
                 tokio::spawn(connections.watch(connection));
             }
             _ = upkeep.tick() => METRICS.run_upkeep(),
@@ -36,10 +41,8 @@ pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future)
         }
     }
     drop(listener);
-    if tokio::time::timeout(GRACE, connections.shutdown())
-        .await
-        .is_err()
-    {
+    let finished = tokio::time::timeout(GRACE_PERIOD, connections.shutdown()).await;
+    if finished.is_err() {
         tracing::warn!("stopping with requests still under way");
     }
 }

@@ -1,21 +1,22 @@
-//! `/v1/collections/{collection}/subjects`
+//! `/v1/collections/{collection}/subjects`, and the duplicates among them.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::App;
-use super::access::{MayWrite, Query, SubjectName, limit};
+use super::access::{MayWrite, Query, SubjectInPath};
+use super::app::App;
 use super::body::JsonBody;
-use super::face_input::{decode_base64, metadata, present};
+use super::json::keep_null;
+use super::paging::{PAGE_LIMIT, cursor_after_name, cut_page, name_in_cursor, number_in_cursor};
+use super::wire::{parse_metadata, parse_optional_name};
 use crate::dfm::bstring::fraction;
-use crate::service::{Code, Fault, Name, Result, Service, SubjectChange};
+use crate::service::{DuplicatePage, Name, Result, Service, SubjectChange};
 use crate::store::Subject;
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -37,18 +38,11 @@ struct SubjectJson {
 }
 
 impl From<Subject> for SubjectJson {
-    fn from(
-        Subject {
-            name,
-            metadata,
-            faces,
-            ..
-        }: Subject,
-    ) -> Self {
+    fn from(subject: Subject) -> Self {
         Self {
-            subject: name,
-            metadata,
-            faces,
+            subject: subject.name,
+            metadata: subject.metadata,
+            faces: subject.faces,
         }
     }
 }
@@ -66,120 +60,114 @@ struct SubjectQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-struct SubjectPage {
+#[schema(as = SubjectPage)]
+struct SubjectPageJson {
     subjects: Vec<SubjectJson>,
     /// Null on the last page.
     next_cursor: Option<String>,
 }
 
-fn bad_cursor() -> Fault {
-    Code::BadRequest
-        .because("it must be the `next_cursor` of the page before")
-        .in_field("cursor")
-}
-
-/// Cuts a page that was fetched with one item too many, and returns its last item if more follow.
-pub fn last_of_page<T>(items: &mut Vec<T>, limit: usize) -> Option<&T> {
-    let has_more = items.len() > limit;
-    items.truncate(limit);
-    items.last().filter(|_| has_more)
+impl SubjectPageJson {
+    fn new(mut subjects: Vec<Subject>, limit: usize) -> Self {
+        let next_cursor = cut_page(&mut subjects, limit).map(|last| cursor_after_name(&last.name));
+        Self {
+            subjects: subjects.into_iter().map(Into::into).collect(),
+            next_cursor,
+        }
+    }
 }
 
 /// List subjects, in order of name
-#[utoipa::path(get, path = "/v1/collections/{collection}/subjects", params(SubjectQuery),
-    responses((status = 200, description = "A page", body = SubjectPage)))]
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/subjects",
+    params(SubjectQuery),
+    responses((status = 200, description = "A page", body = SubjectPageJson)),
+)]
 async fn list_subjects(
     State(service): State<Service>,
     caller: MayWrite,
     Query(query): Query<SubjectQuery>,
-) -> Result<Json<SubjectPage>> {
-    let limit = limit(query.limit, 100, 1000)?;
-    let after = decode_base64(&query.cursor.unwrap_or_default())
-        .and_then(|bytes| String::from_utf8(bytes).ok());
-    let after = after
-        .filter(|after| !after.contains('\0'))
-        .ok_or_else(bad_cursor)?;
-    let search = Name::fragment(&query.search.unwrap_or_default())
-        .map_err(|fault| fault.in_field("search"))?;
-    let mut subjects = service
+) -> Result<Json<SubjectPageJson>> {
+    let limit = PAGE_LIMIT.check(query.limit)?;
+    let after = name_in_cursor(query.cursor.as_deref())?;
+    let search = query.search.unwrap_or_default();
+    let search = Name::fragment(&search).map_err(|fault| fault.in_field("search"))?;
+    let subjects = service
         .subjects(&caller.collection, &after, &search, limit + 1)
         .await?;
-    let next_cursor =
-        last_of_page(&mut subjects, limit).map(|last| BASE64_URL_SAFE_NO_PAD.encode(&last.name));
-    Ok(Json(SubjectPage {
-        subjects: subjects.into_iter().map(Into::into).collect(),
-        next_cursor,
-    }))
+    Ok(Json(SubjectPageJson::new(subjects, limit)))
 }
 
 /// Read a subject
-#[utoipa::path(get, path = "/v1/collections/{collection}/subjects/{subject}",
-    responses((status = 200, description = "The subject", body = SubjectJson)))]
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/subjects/{subject}",
+    responses((status = 200, description = "The subject", body = SubjectJson)),
+)]
 async fn get_subject(
     State(service): State<Service>,
     caller: MayWrite,
-    SubjectName(subject): SubjectName,
+    SubjectInPath(name): SubjectInPath,
 ) -> Result<Json<SubjectJson>> {
-    Ok(Json(
-        service.subject(&caller.collection, &subject).await?.into(),
-    ))
+    let subject = service.subject(&caller.collection, &name).await?;
+    Ok(Json(subject.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(example = json!({"metadata": {"badge": 1042}}))]
-struct SubjectPatch {
+#[schema(as = SubjectPatch, example = json!({"metadata": {"badge": 1042}}))]
+struct SubjectPatchJson {
     /// The new name.
     #[serde(alias = "subject")]
     name: Option<String>,
-    /// Allows the new name to be another subject's, which then gets this one's faces and keeps its own metadata.
+    /// Allows the new name to be another subject's, which then gets this one's faces and keeps its
+    /// own metadata.
     #[serde(default)]
     merge: bool,
     /// Replaces the metadata; null clears it.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "keep_null")]
     #[schema(value_type = Option<Value>)]
     metadata: Option<Box<RawValue>>,
 }
 
 /// Rename or merge a subject, or set its metadata
-#[utoipa::path(patch, path = "/v1/collections/{collection}/subjects/{subject}", request_body = SubjectPatch,
-    responses((status = 200, description = "The subject", body = SubjectJson)))]
+#[utoipa::path(
+    patch,
+    path = "/v1/collections/{collection}/subjects/{subject}",
+    request_body = SubjectPatchJson,
+    responses((status = 200, description = "The subject", body = SubjectJson)),
+)]
 async fn patch_subject(
     State(service): State<Service>,
     caller: MayWrite,
-    SubjectName(subject): SubjectName,
-    JsonBody(patch): JsonBody<SubjectPatch>,
+    SubjectInPath(name): SubjectInPath,
+    JsonBody(patch): JsonBody<SubjectPatchJson>,
 ) -> Result<Json<SubjectJson>> {
-    let name = patch
-        .name
-        .as_deref()
-        .map(Name::new)
-        .transpose()
-        .map_err(|fault| fault.in_field("name"))?;
     let change = SubjectChange {
-        name,
+        name: parse_optional_name(patch.name.as_deref(), "name")?,
         merge: patch.merge,
-        metadata: metadata(patch.metadata.as_deref())?,
+        metadata: parse_metadata(patch.metadata.as_deref())?,
     };
-    Ok(Json(
-        service
-            .change_subject(caller.collection, subject, change)
-            .await?
-            .into(),
-    ))
+    let subject = service
+        .change_subject(caller.collection, name, change)
+        .await?;
+    Ok(Json(subject.into()))
 }
 
 /// Delete a subject and all its faces
-#[utoipa::path(delete, path = "/v1/collections/{collection}/subjects/{subject}", responses((status = 204, description = "It is gone")))]
+#[utoipa::path(
+    delete,
+    path = "/v1/collections/{collection}/subjects/{subject}",
+    responses((status = 204, description = "It is gone")),
+)]
 async fn delete_subject(
     State(service): State<Service>,
     caller: MayWrite,
-    SubjectName(subject): SubjectName,
+    SubjectInPath(name): SubjectInPath,
 ) -> Result<StatusCode> {
-    service
-        .delete_subject(caller.collection, subject)
-        .await
-        .map(|_| StatusCode::NO_CONTENT)
+    service.delete_subject(caller.collection, name).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -191,7 +179,8 @@ struct DuplicateQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Duplicate {
+#[schema(as = Duplicate)]
+struct DuplicateJson {
     /// The subject that was enrolled first.
     a: String,
     b: String,
@@ -199,8 +188,9 @@ struct Duplicate {
 }
 
 #[derive(Serialize, ToSchema)]
-struct DuplicatePage {
-    duplicates: Vec<Duplicate>,
+#[schema(as = DuplicatePage)]
+struct DuplicatePageJson {
+    duplicates: Vec<DuplicateJson>,
     threshold: Option<f64>,
     /// Null on the last page. A page may be empty and still have a next.
     next_cursor: Option<String>,
@@ -208,33 +198,37 @@ struct DuplicatePage {
     progress: f64,
 }
 
+impl From<DuplicatePage> for DuplicatePageJson {
+    fn from(page: DuplicatePage) -> Self {
+        let mut duplicates = Vec::with_capacity(page.pairs.len());
+        for ([a, b], differing) in page.pairs {
+            let distance = fraction(differing);
+            duplicates.push(DuplicateJson { a, b, distance });
+        }
+        Self {
+            duplicates,
+            threshold: page.threshold.map(fraction),
+            next_cursor: page.next.map(|next| next.to_string()),
+            progress: page.progress,
+        }
+    }
+}
+
 /// List pairs of subjects that match each other
 ///
 /// Up to about 16,000 faces the first page is all; beyond that each page does a second's work.
-#[utoipa::path(get, path = "/v1/collections/{collection}/duplicates", params(DuplicateQuery),
-    responses((status = 200, description = "A page", body = DuplicatePage)))]
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/duplicates",
+    params(DuplicateQuery),
+    responses((status = 200, description = "A page", body = DuplicatePageJson)),
+)]
 async fn list_duplicates(
     State(service): State<Service>,
     caller: MayWrite,
     Query(query): Query<DuplicateQuery>,
-) -> Result<Json<DuplicatePage>> {
-    let after = query
-        .cursor
-        .map_or(Ok(0), |cursor| cursor.parse())
-        .map_err(|_| bad_cursor())?;
+) -> Result<Json<DuplicatePageJson>> {
+    let after = number_in_cursor(query.cursor.as_deref())?;
     let page = service.duplicates(&caller.collection, after).await?;
-    Ok(Json(DuplicatePage {
-        duplicates: page
-            .pairs
-            .into_iter()
-            .map(|([a, b], differing)| Duplicate {
-                a,
-                b,
-                distance: fraction(differing),
-            })
-            .collect(),
-        threshold: page.threshold.map(fraction),
-        next_cursor: page.next.map(|next| next.to_string()),
-        progress: page.progress,
-    }))
+    Ok(Json(page.into()))
 }

@@ -1,14 +1,38 @@
-//! Wire types that several resources share.
+//! Wire types and fields that several resources share.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-use utoipa::openapi::{ObjectBuilder, Type};
+use serde_json::value::RawValue;
+use strum::VariantNames;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
-use super::face_input::decode_base64;
-use crate::dfm::bstring::BString;
-use crate::service::{Code, Fault, Template};
-use crate::store::PixelBox;
+use super::base64::decode_template_bits;
+use crate::dfm::encoding::{Competition, Values};
+use crate::model::EngineKind;
+use crate::regional::subspace::Subspace;
+use crate::service::{Fault, Metadata, Name, Result, Template};
+use crate::store::{Index, PixelBox, Role};
+use crate::vision::Face;
+
+/// A fault names the `field`.
+pub fn parse_name(text: &str, field: &str) -> Result<Name> {
+    Name::new(text).map_err(|fault| fault.in_field(field))
+}
+
+pub fn parse_optional_name(text: Option<&str>, field: &str) -> Result<Option<Name>> {
+    text.map(|text| parse_name(text, field)).transpose()
+}
+
+pub fn parse_metadata(json: Option<&RawValue>) -> Result<Option<Metadata>> {
+    json.map(|json| Metadata::parse(json.get().as_bytes()))
+        .transpose()
+}
+
+/// An image file.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+pub struct ImageFile(());
 
 /// A face's box, in the upright picture's pixels.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -31,20 +55,20 @@ impl From<PixelBox> for BoxJson {
     }
 }
 
-impl From<BoxJson> for PixelBox {
-    fn from(
-        BoxJson {
-            x,
-            y,
-            width,
-            height,
-        }: BoxJson,
-    ) -> Self {
-        [x, y, width, height]
+impl From<&Face> for BoxJson {
+    fn from(face: &Face) -> Self {
+        face.pixel_box().into()
     }
 }
 
-/// A b-string and the norm that it was made under. It is personal data, and goes stale when the norm changes.
+impl From<BoxJson> for PixelBox {
+    fn from(json: BoxJson) -> Self {
+        [json.x, json.y, json.width, json.height]
+    }
+}
+
+/// A b-string and the norm that it was made under. It is personal data, and goes stale when the
+/// norm changes.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = Template)]
 pub struct TemplateJson {
@@ -58,17 +82,11 @@ pub struct TemplateJson {
 }
 
 impl From<Template> for TemplateJson {
-    fn from(
-        Template {
-            norm,
-            fingerprint,
-            bits,
-        }: Template,
-    ) -> Self {
+    fn from(template: Template) -> Self {
         Self {
-            norm,
-            fingerprint,
-            bits: BASE64_STANDARD.encode(bits.bytes()),
+            norm: template.norm,
+            bits: BASE64_STANDARD.encode(template.bits.bytes()),
+            fingerprint: template.fingerprint,
         }
     }
 }
@@ -76,64 +94,61 @@ impl From<Template> for TemplateJson {
 impl TryFrom<TemplateJson> for Template {
     type Error = Fault;
 
-    fn try_from(
-        TemplateJson {
-            norm,
-            bits,
-            fingerprint,
-        }: TemplateJson,
-    ) -> Result<Self, Fault> {
-        let bits = decode_base64(&bits).and_then(|bytes| BString::from_bytes(&bytes));
+    fn try_from(json: TemplateJson) -> Result<Self> {
         Ok(Self {
-            norm,
-            fingerprint,
-            bits: bits.ok_or_else(|| {
-                Code::BadTemplate
-                    .because("it must be base64 of 240 bytes")
-                    .in_field("template.bits")
-            })?,
+            norm: json.norm,
+            bits: decode_template_bits(&json.bits)?,
+            fingerprint: json.fingerprint,
         })
     }
 }
 
 /// Describes an enum of a lower layer, which knows nothing of OpenAPI.
 macro_rules! string_enum {
-    ($(#[doc = $doc:literal])* $name:ident: $($value:literal),+) => {
+    ($(#[doc = $doc:literal])* $name:ident: $described:ty) => {
         $(#[doc = $doc])*
         pub struct $name;
 
         impl ToSchema for $name {}
 
-        impl utoipa::PartialSchema for $name {
-            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
-                let description = concat!($($doc),*).trim();
-                ObjectBuilder::new().schema_type(Type::String).description(Some(description)).enum_values(Some([$($value),+])).into()
+        impl PartialSchema for $name {
+            fn schema() -> RefOr<Schema> {
+                string_enum_schema::<$described>(concat!($($doc),*).trim())
             }
         }
     };
 }
 
+fn string_enum_schema<T: VariantNames>(description: &str) -> RefOr<Schema> {
+    ObjectBuilder::new()
+        .schema_type(Type::String)
+        .description(Some(description))
+        .enum_values(Some(T::VARIANTS.iter().copied()))
+        .into()
+}
+
 string_enum! {
     /// What turns a photo into features. With `external`, the caller sends them.
-    EngineName: "gabor", "neural", "external"
+    EngineName: EngineKind
 }
 string_enum! {
     /// Where identify searches. `postgres` needs pgvector, and keeps no b-strings in memory.
-    IndexName: "memory", "postgres"
+    IndexName: Index
 }
 string_enum! {
-    /// `match` may verify and identify, and sees only decisions; `write` may also enroll, read and delete.
-    RoleName: "match", "write", "admin"
+    /// `match` may verify and identify, and sees only decisions; `write` may also enroll, read and
+    /// delete.
+    RoleName: Role
 }
 string_enum! {
     /// What competes for the bits.
-    ValuesName: "whitened", "z_scores", "deviations"
+    ValuesName: Values
 }
 string_enum! {
     /// Whether all values compete with each other, or only those of one landmark.
-    CompetitionName: "by_model_graph", "by_landmark"
+    CompetitionName: Competition
 }
 string_enum! {
     /// How each region is reduced: by PCA (the default), or by spatially smooth LDA.
-    SubspaceName: "pca", "slda"
+    SubspaceName: Subspace
 }

@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::wire::{Call, Error, Images, Result};
-use crate::http::App;
-use crate::http::body::{MAX_SETTINGS_BODY, Upload, parse_json};
+use crate::http::app::App;
+use crate::http::body::Upload;
+use crate::http::json::parse_json;
+use crate::http::limits::MAX_SMALL_BODY;
 use crate::service::{self, Code, EnrollOptions, Enrollment, Name};
 
 fn face_json(id: Uuid, subject: &str) -> Value {
@@ -99,12 +101,8 @@ pub async fn delete_many(
     request: Request,
 ) -> Result<Json<Vec<Value>>> {
     let mut deleted = Vec::new();
-    for id in parse_json::<Vec<Uuid>>(
-        &Upload::read(request, &app, MAX_SETTINGS_BODY)
-            .await?
-            .0
-            .bytes,
-    )? {
+    for id in parse_json::<Vec<Uuid>>(&Upload::read(request, &app, MAX_SMALL_BODY).await?.0.bytes)?
+    {
         match call.delete_face(id).await {
             Err(fault) if fault.code == Code::NotFound => {}
             other => deleted.push(other?),

@@ -10,8 +10,8 @@ use axum::{Json, Router};
 use serde_json::json;
 
 use self::wire::Error;
-use super::App;
-use super::body::MAX_BODY;
+use super::app::App;
+use super::limits::MAX_BODY;
 
 pub fn routes() -> Router<App> {
     let recognition = Router::new()

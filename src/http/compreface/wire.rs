@@ -11,11 +11,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::http::App;
-use crate::http::access::in_path;
-use crate::http::body::{JsonBody, MAX_BODY, Reservation, Upload, parse_json};
-use crate::http::face_input::decode_base64;
-use crate::http::problem::status;
+use crate::http::access::text_in_path;
+use crate::http::app::App;
+use crate::http::base64::decode_base64;
+use crate::http::body::{JsonBody, MemoryReservation, Upload};
+use crate::http::json::parse_json;
+use crate::http::limits::MAX_BODY;
+use crate::http::problem::status_of;
 use crate::service::{Code, Fault, Input, Name, Service};
 use crate::store::Role;
 
@@ -63,7 +65,7 @@ impl From<Fault> for Error {
             Code::SubjectExists => Self::bad(43, detail),
             Code::NotFound => Self(StatusCode::NOT_FOUND, 42, detail),
             Code::Unauthorized | Code::Forbidden => Self(StatusCode::NOT_FOUND, 10, detail),
-            _ if status(code).is_server_error() => Self(status(code), 41, detail),
+            _ if status_of(code).is_server_error() => Self(status_of(code), 41, detail),
             _ => Self::bad(26, detail),
         }
     }
@@ -121,8 +123,8 @@ impl FromRequestParts<App> for Call {
             .and_then(|uri| Query::try_from_uri(&uri).ok());
         let Query(query) = query.ok_or_else(|| Error::bad(26, "the query string is malformed"))?;
         let (path_subject, path_id) = (
-            in_path(parts, "subject").await?,
-            in_path(parts, "id").await?,
+            text_in_path(parts, "subject").await?,
+            text_in_path(parts, "id").await?,
         );
         Ok(Self {
             service: app.service.clone(),
@@ -177,7 +179,7 @@ impl Call {
 /// Files by field name, from multipart parts or from base64 in JSON.
 pub struct Images(
     HashMap<String, Vec<u8>>,
-    #[expect(dead_code, reason = "held, not read")] Reservation,
+    #[expect(dead_code, reason = "held, not read")] MemoryReservation,
 );
 
 #[derive(Deserialize)]
@@ -212,7 +214,7 @@ impl FromRequest<App> for Images {
         };
         Ok(Self(
             if upload.is_multipart() {
-                upload.multipart().await?
+                upload.into_named_parts().await?
             } else {
                 app.parse(upload.bytes, from_json).await?
             },

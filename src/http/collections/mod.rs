@@ -1,0 +1,162 @@
+//! `/v1/collections`
+
+mod wire;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use self::wire::{CollectionJson, CollectionListJson, CollectionSettingsJson};
+use super::access::{Authenticated, MayAdminister, MayWrite};
+use super::app::App;
+use super::body::JsonBody;
+use super::wire::ImageFile;
+use crate::service::{Result, Service};
+use crate::store::Role;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_collections))
+        .routes(routes!(
+            put_collection,
+            get_collection,
+            patch_collection,
+            delete_collection
+        ))
+        .routes(routes!(renorm))
+        .routes(routes!(mean_face))
+}
+
+/// List the collections that the key may read
+#[utoipa::path(
+    get,
+    path = "/v1/collections",
+    responses((status = 200, description = "The collections", body = CollectionListJson)),
+)]
+async fn list_collections(
+    State(service): State<Service>,
+    Authenticated(grant): Authenticated,
+) -> Result<Json<CollectionListJson>> {
+    // Against the key's own collection, only the role is checked.
+    grant.allows(Role::Write, grant.collection.as_deref())?;
+    let mut readable = service.collections().await?;
+    readable.retain(|collection| grant.allows(Role::Write, Some(&collection.name)).is_ok());
+    let collections = readable.into_iter().map(Into::into).collect();
+    Ok(Json(CollectionListJson { collections }))
+}
+
+/// Make a collection, or change it if it exists
+#[utoipa::path(
+    put,
+    path = "/v1/collections/{collection}",
+    request_body = CollectionSettingsJson,
+    responses(
+        (status = 201, description = "It was made", body = CollectionJson),
+        (status = 200, description = "It existed", body = CollectionJson),
+    ),
+)]
+async fn put_collection(
+    State(service): State<Service>,
+    caller: MayAdminister,
+    JsonBody(settings): JsonBody<CollectionSettingsJson>,
+) -> Result<(StatusCode, Json<CollectionJson>)> {
+    let may_create = true;
+    let (collection, is_new) = service
+        .set_collection(caller.collection, settings.into(), may_create)
+        .await?;
+    let status = if is_new {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    };
+    Ok((status, Json(collection.into())))
+}
+
+/// Read a collection's settings, counts and thresholds
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}",
+    responses((status = 200, description = "The collection", body = CollectionJson)),
+)]
+async fn get_collection(
+    State(service): State<Service>,
+    caller: MayWrite,
+) -> Result<Json<CollectionJson>> {
+    let collection = service.collection(&caller.collection).await?;
+    Ok(Json(collection.into()))
+}
+
+/// Change a collection's settings
+///
+/// The engine and the encoding can only change while it has no faces.
+#[utoipa::path(
+    patch,
+    path = "/v1/collections/{collection}",
+    request_body = CollectionSettingsJson,
+    responses((status = 200, description = "The collection", body = CollectionJson)),
+)]
+async fn patch_collection(
+    State(service): State<Service>,
+    caller: MayAdminister,
+    JsonBody(settings): JsonBody<CollectionSettingsJson>,
+) -> Result<Json<CollectionJson>> {
+    let may_create = false;
+    let (collection, _) = service
+        .set_collection(caller.collection, settings.into(), may_create)
+        .await?;
+    Ok(Json(collection.into()))
+}
+
+/// Delete a collection, all its subjects, and the keys tied to it
+#[utoipa::path(
+    delete,
+    path = "/v1/collections/{collection}",
+    responses((status = 204, description = "It is gone")),
+)]
+async fn delete_collection(
+    State(service): State<Service>,
+    caller: MayAdminister,
+) -> Result<StatusCode> {
+    service.delete_collection(caller.collection).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Freeze a new norm and re-encode every face
+///
+/// This also happens by itself whenever the subjects have doubled. Serving goes on, and the
+/// collection's `renorm` shows the progress. Templates that callers hold go stale.
+#[utoipa::path(
+    post,
+    path = "/v1/collections/{collection}/renorm",
+    responses((status = 202, description = "It is done, or under way", body = CollectionJson)),
+)]
+async fn renorm(
+    State(service): State<Service>,
+    caller: MayAdminister,
+) -> Result<(StatusCode, Json<CollectionJson>)> {
+    let collection = service.renorm(&caller.collection).await?;
+    Ok((StatusCode::ACCEPTED, Json(collection.into())))
+}
+
+/// Draw the norm's mean face
+///
+/// For `gabor` collections. The amplitudes are the norm's; phases and shape are the model's, since
+/// neither is stored.
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/norm/image",
+    responses((
+        status = 200,
+        description = "128x128 grey",
+        body = ImageFile,
+        content_type = "image/png",
+    )),
+)]
+async fn mean_face(State(service): State<Service>, caller: MayWrite) -> Result<impl IntoResponse> {
+    let png = service.mean_face(&caller.collection).await?;
+    Ok(([(CONTENT_TYPE, "image/png")], png))
+}

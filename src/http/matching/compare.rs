@@ -1,0 +1,71 @@
+//! One face against another.
+
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::dfm::bstring::fraction;
+use crate::http::access::MayWrite;
+use crate::http::app::App;
+use crate::http::disclosure::Disclosure;
+use crate::http::face_input::{PairBody, PairForm, PairJson};
+use crate::http::thresholds::why_no_one_is_accepted;
+use crate::service::{Decision, Result, Service};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(compare))
+}
+
+/// A `match` key gets neither `distance` nor `threshold`, which would guide a forger.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Comparison)]
+pub struct ComparisonJson {
+    pub r#match: bool,
+    /// The fractional Hamming distance, 0 to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(example = 0.214)]
+    pub distance: Option<f64>,
+    /// The largest distance that matches. Null while the collection accepts no one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, example = 0.362)]
+    pub threshold: Option<Option<f64>>,
+    /// Why the collection accepts no one yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl ComparisonJson {
+    pub fn new(decision: Decision, disclosure: Disclosure) -> Self {
+        Self {
+            r#match: decision.is_match(),
+            distance: disclosure.reveal(decision.distance()),
+            threshold: disclosure.reveal(decision.threshold.map(fraction)),
+            reason: decision.threshold.is_none().then(why_no_one_is_accepted),
+        }
+    }
+}
+
+/// Are these two the same person?
+///
+/// Stores nothing. The collection gives the engine, the norm and the threshold.
+#[utoipa::path(
+    post,
+    path = "/v1/collections/{collection}/compare",
+    request_body(content((PairForm = "multipart/form-data"), (PairJson = "application/json"))),
+    responses((status = 200, description = "The decision", body = ComparisonJson)),
+)]
+async fn compare(
+    State(service): State<Service>,
+    caller: MayWrite,
+    pair: PairBody,
+) -> Result<Json<ComparisonJson>> {
+    let faces_per_image = 1;
+    let compared = service
+        .compare(&caller.collection, pair.a, pair.b, faces_per_image)
+        .await?;
+    let (_, decision) = compared.b[0];
+    Ok(Json(ComparisonJson::new(decision, caller.disclosure())))
+}

@@ -1,0 +1,101 @@
+//! A face's features and template, for the caller to keep.
+
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::http::access::MayWrite;
+use crate::http::app::App;
+use crate::http::face_input::{FaceBody, ImageForm};
+use crate::http::face_json::FaceJson;
+use crate::http::wire::{BoxJson, ImageFile, TemplateJson};
+use crate::service::{Encoded, Result, Service};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(encode))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = EncodedFaces)]
+struct EncodedFacesJson {
+    faces: Vec<EncodedFaceJson>,
+}
+
+/// Can be sent back as a face. Only `template` is filled unless an image was sent.
+#[derive(Serialize, ToSchema)]
+#[schema(as = EncodedFace)]
+struct EncodedFaceJson {
+    r#box: Option<BoxJson>,
+    /// Why enrolling this photo would be refused. A graph, features or a template is taken without
+    /// that check.
+    flaw: Option<String>,
+    /// Points as `[x, y]`: 48 from `gabor`, 5 from `neural`.
+    landmarks: Option<Vec<[f32; 2]>>,
+    /// From `gabor`: 48 jets of 40 amplitudes.
+    graph: Option<Vec<Vec<f32>>>,
+    /// From `gabor`: the phases that go with `graph`, in radians.
+    phases: Option<Vec<Vec<f32>>>,
+    /// From `neural`: the embedding.
+    features: Option<Vec<f32>>,
+    template: TemplateJson,
+}
+
+impl From<Encoded> for EncodedFaceJson {
+    fn from(encoded: Encoded) -> Self {
+        let mut json = Self {
+            r#box: None,
+            flaw: None,
+            landmarks: None,
+            graph: None,
+            phases: None,
+            features: None,
+            template: encoded.template.into(),
+        };
+        let Some(face) = encoded.face else {
+            return json;
+        };
+        json.r#box = Some(BoxJson::from(&face));
+        json.flaw = face.flaw.map(|flaw| flaw.to_string());
+        let landmarks = face.landmarks.iter().map(|point| point.to_array());
+        json.landmarks = Some(landmarks.collect());
+        if let Some(graph) = &face.graph {
+            let amplitudes = graph.jets.iter().map(|jet| jet.amplitudes().into());
+            let phases = graph.jets.iter().map(|jet| jet.phases().into());
+            json.graph = Some(amplitudes.collect());
+            json.phases = Some(phases.collect());
+        } else {
+            json.features = Some(face.description);
+        }
+        json
+    }
+}
+
+/// Turn faces into model graphs or features, and templates
+///
+/// Stores nothing.
+#[utoipa::path(
+    post,
+    path = "/v1/collections/{collection}/encode",
+    request_body(content(
+        (ImageForm = "multipart/form-data"),
+        (FaceJson = "application/json"),
+        (ImageFile = "application/octet-stream"),
+    )),
+    responses((
+        status = 200,
+        description = "The faces, the most prominent first",
+        body = EncodedFacesJson,
+    )),
+)]
+async fn encode(
+    State(service): State<Service>,
+    caller: MayWrite,
+    body: FaceBody,
+) -> Result<Json<EncodedFacesJson>> {
+    let encoded = service.encode(&caller.collection, body.input).await?;
+    let faces = encoded.into_iter().map(Into::into).collect();
+    Ok(Json(EncodedFacesJson { faces }))
+}

@@ -1,0 +1,142 @@
+//! A probe against the whole gallery.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::dfm::bstring::fraction;
+use crate::http::access::{MayMatch, Query};
+use crate::http::app::App;
+use crate::http::disclosure::Disclosure;
+use crate::http::face_input::{FaceBody, ImageForm};
+use crate::http::face_json::FaceJson;
+use crate::http::paging::LimitRule;
+use crate::http::thresholds::why_no_one_is_accepted;
+use crate::http::wire::{BoxJson, ImageFile};
+use crate::service::{Identified, Result, Service};
+use crate::store::Winner;
+
+const CANDIDATE_LIMIT: LimitRule = LimitRule {
+    default: 5,
+    maximum: 100,
+};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(identify))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct IdentifyQuery {
+    /// Candidates per face.
+    #[param(minimum = 1, maximum = 100, default = 5)]
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Identification)]
+struct IdentificationJson {
+    /// The most prominent first; empty if the image shows no face.
+    faces: Vec<IdentifiedFaceJson>,
+}
+
+impl IdentificationJson {
+    fn new(faces: Vec<Identified>, disclosure: Disclosure) -> Self {
+        let faces = faces
+            .into_iter()
+            .map(|face| IdentifiedFaceJson::new(face, disclosure))
+            .collect();
+        Self { faces }
+    }
+}
+
+/// A `match` key gets only `box`, `match` and `subject`.
+#[derive(Serialize, ToSchema)]
+#[schema(as = IdentifiedFace)]
+struct IdentifiedFaceJson {
+    r#box: Option<BoxJson>,
+    r#match: bool,
+    /// Null unless `match`.
+    #[schema(example = "Ann")]
+    subject: Option<String>,
+    /// The largest distance that matches. Null while the collection accepts no one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>, example = 0.331)]
+    threshold: Option<Option<f64>>,
+    /// Distinct subjects, nearest first, whether or not they match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    candidates: Option<Vec<CandidateJson>>,
+    /// Why the collection accepts no one yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+}
+
+impl IdentifiedFaceJson {
+    fn new(identified: Identified, disclosure: Disclosure) -> Self {
+        let subject = identified.matched().map(|best| best.subject.clone());
+        let candidates = identified.candidates.into_iter().map(CandidateJson::from);
+        Self {
+            r#box: identified.face.as_ref().map(BoxJson::from),
+            r#match: subject.is_some(),
+            subject,
+            threshold: disclosure.reveal(identified.threshold.map(fraction)),
+            candidates: disclosure.reveal(candidates).map(Vec::from_iter),
+            reason: identified.threshold.is_none().then(why_no_one_is_accepted),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Candidate)]
+struct CandidateJson {
+    #[schema(example = "Ann")]
+    subject: String,
+    /// The subject's nearest face.
+    face_id: Uuid,
+    #[schema(example = 0.214)]
+    distance: f64,
+    #[schema(value_type = Option<Value>)]
+    metadata: Option<Box<RawValue>>,
+}
+
+impl From<Winner> for CandidateJson {
+    fn from(candidate: Winner) -> Self {
+        Self {
+            subject: candidate.subject,
+            face_id: candidate.face_id,
+            distance: fraction(candidate.differing as u32),
+            metadata: candidate.metadata,
+        }
+    }
+}
+
+/// Who is this?
+#[utoipa::path(
+    post,
+    path = "/v1/collections/{collection}/identify",
+    params(IdentifyQuery),
+    request_body(content(
+        (ImageForm = "multipart/form-data"),
+        (FaceJson = "application/json"),
+        (ImageFile = "application/octet-stream"),
+    )),
+    responses((status = 200, description = "A decision for each face", body = IdentificationJson)),
+)]
+async fn identify(
+    State(service): State<Service>,
+    caller: MayMatch,
+    Query(query): Query<IdentifyQuery>,
+    probe: FaceBody,
+) -> Result<Json<IdentificationJson>> {
+    let limit = CANDIDATE_LIMIT.check(query.limit)?;
+    let faces = service
+        .identify(&caller.collection, probe.input, limit)
+        .await?;
+    Ok(Json(IdentificationJson::new(faces, caller.disclosure())))
+}
