@@ -2,23 +2,29 @@
 
 use std::io;
 use std::pin::pin;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use futures_util::{TryStreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
 use tokio::sync::mpsc;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::access::MayWrite;
 use super::app::App;
+use super::jsonl::format_1::{EndingLineV1, FaceLineV1, HeaderLineV1};
 use super::limits::STALL_TIMEOUT;
-use super::lines::Line;
 use crate::service::{Export, Result, Service};
 
-const CHUNK: usize = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
+/// How far the writing may run ahead of the caller.
+const QUEUED_CHUNKS: usize = 2;
+/// How long the caller may take over a chunk.
+const SEND_TIMEOUT: Duration = STALL_TIMEOUT.saturating_mul(3);
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(export))
@@ -26,54 +32,60 @@ pub fn routes() -> OpenApiRouter<App> {
 
 /// Export a collection
 ///
-/// JSON Lines: a header, a line per face, an ending. It holds all that import needs to give the same answers elsewhere.
-#[utoipa::path(get, path = "/v1/collections/{collection}/export",
-    responses((status = 200, description = "The collection as of one moment", body = String, content_type = "application/x-ndjson")))]
+/// JSON Lines: a header, a line per face, an ending. It holds all that import needs to give the
+/// same answers elsewhere.
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/export",
+    responses((
+        status = 200,
+        description = "The collection as of one moment",
+        body = String,
+        content_type = "application/x-ndjson",
+    )),
+)]
 async fn export(State(service): State<Service>, caller: MayWrite) -> Result<impl IntoResponse> {
     let export = service.export(&caller.collection).await?;
-    let (sender, mut chunks) = mpsc::channel(2);
-    let mut writer = tokio::spawn(write_lines(export, sender));
-    // A failure breaks the connection, so that half an export cannot pass for a whole one.
-    let body = stream::poll_fn(
-        move |context| match std::task::ready!(chunks.poll_recv(context)) {
-            Some(chunk) => Some(Ok(chunk)).into(),
-            None => pin!(&mut writer).poll(context).map(|end| {
-                end.unwrap_or_else(|panic| Err(panic.into()))
-                    .err()
-                    .map(Err::<_, io::Error>)
-            }),
-        },
-    );
-    Ok((
-        [(CONTENT_TYPE, "application/x-ndjson")],
-        Body::from_stream(body),
-    ))
+    let content_type = [(CONTENT_TYPE, "application/x-ndjson")];
+    Ok((content_type, streamed_body(export)))
 }
 
-async fn write_lines(
-    Export {
-        header,
-        ending,
-        mut snapshot,
-        permit: _permit,
-    }: Export,
-    sender: mpsc::Sender<Vec<u8>>,
-) -> io::Result<()> {
-    let send = async |chunk| {
-        sender
-            .send_timeout(chunk, 3 * STALL_TIMEOUT)
-            .await
-            .map_err(|_| io::Error::from(io::ErrorKind::TimedOut))
-    };
-    let (collection, mut chunk) = (snapshot.collection.clone(), Vec::new());
-    Line::header(&header).write(&mut chunk);
+fn streamed_body(export: Export) -> Body {
+    let (sender, mut receiver) = mpsc::channel(QUEUED_CHUNKS);
+    let writer = tokio::spawn(write_export(export, sender));
+    let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
+    // A failure breaks the connection, so that half an export cannot pass for a whole one.
+    let failure = stream::once(writer).filter_map(async |outcome| match outcome {
+        Ok(Ok(())) => None,
+        Ok(Err(error)) => Some(error),
+        Err(panic) => Some(io::Error::from(panic)),
+    });
+    Body::from_stream(chunks.map(Ok).chain(failure.map(Err)))
+}
+
+async fn write_export(export: Export, sender: mpsc::Sender<Vec<u8>>) -> io::Result<()> {
+    let _permit = export.permit;
+    let mut snapshot = export.snapshot;
+    let collection = snapshot.collection.clone();
+    let mut chunk = Vec::new();
+    write_line(&mut chunk, &HeaderLineV1::from(export.header));
     let mut rows = pin!(snapshot.export());
     while let Some(row) = rows.try_next().await.map_err(io::Error::other)? {
-        Line::face(&collection, row).write(&mut chunk);
-        if chunk.len() >= CHUNK {
-            send(std::mem::take(&mut chunk)).await?;
+        write_line(&mut chunk, &FaceLineV1::new(&collection, row));
+        if chunk.len() >= CHUNK_BYTES {
+            send(&sender, std::mem::take(&mut chunk)).await?;
         }
     }
-    Line::ending(ending).write(&mut chunk);
-    send(chunk).await
+    write_line(&mut chunk, &EndingLineV1::from(export.ending));
+    send(&sender, chunk).await
+}
+
+fn write_line(chunk: &mut Vec<u8>, line: &impl Serialize) {
+    serde_json::to_writer(&mut *chunk, line).expect("plain data");
+    chunk.push(b'\n');
+}
+
+async fn send(sender: &mpsc::Sender<Vec<u8>>, chunk: Vec<u8>) -> io::Result<()> {
+    let sent = sender.send_timeout(chunk, SEND_TIMEOUT).await;
+    sent.map_err(|_| io::ErrorKind::TimedOut.into())
 }

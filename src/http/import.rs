@@ -1,36 +1,33 @@
-//! `POST /import`: lines are read, parsed and stored a batch at a time, so memory does not grow with the file.
+//! `POST /import`: lines are read, parsed and stored a batch at a time, so memory does not grow
+//! with the file.
 
 use axum::Json;
-use axum::body::{Body, BodyDataStream};
+use axum::body::Body;
 use axum::extract::State;
+use axum::http::StatusCode;
 use serde::Serialize;
-use tokio::time::Instant;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::access::MayWrite;
 use super::app::App;
-use super::body::next_chunk;
-use super::json::trim_text;
-use super::limits::STALL_TIMEOUT;
-use super::lines::{Line, Parsed};
+use super::jsonl::parse::{NumberedLine, ParsedBatch, ParsedLine, parse_batch};
+use super::jsonl::reader::LineReader;
 use super::problem::status_of;
-use crate::service::{Code, Ending, Fault, ImportLine, Imported, Result, Service};
+use crate::service::{Code, Ending, Fault, Header, ImportLine, Result, Service};
 use crate::store::Role;
 
-const MAX_LINE: usize = 8 << 20;
-/// One transaction. Other writes to the collection wait for it.
-const BATCH_BYTES: usize = 2 << 20;
 /// About what two batches take once they are parsed.
-const MEMORY: usize = 96 << 20;
+const MEMORY_PER_IMPORT: usize = 96 << 20;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(import))
 }
 
 #[derive(Default, Serialize, ToSchema)]
-struct ImportSummary {
+#[schema(as = ImportSummary)]
+struct ImportSummaryJson {
     /// Lines that were read and stored.
     lines: usize,
     /// Faces that were added.
@@ -41,190 +38,167 @@ struct ImportSummary {
 
 /// Import an export, or lines of `{subject, template}`
 ///
-/// A line may hold `graph`, `features` or `image` instead, and `metadata`. Importing stops at the first bad line,
-/// with all before it stored and none after; the problem's `line` and `imported` say how far it came. Sending the
-/// same lines again adds nothing. An export's header makes or reconfigures an empty collection, which takes an admin key.
-#[utoipa::path(post, path = "/v1/collections/{collection}/import", request_body(description = "JSON Lines, with any Content-Type", content = String, content_type = "text/plain"),
-    responses((status = 200, description = "Every line is stored", body = ImportSummary)))]
+/// A line may hold `graph`, `features` or `image` instead, and `metadata`. Importing stops at the
+/// first bad line, with all before it stored and none after; the problem's `line` and `imported`
+/// say how far it came. Sending the same lines again adds nothing. An export's header makes or
+/// reconfigures an empty collection, which takes an admin key.
+#[utoipa::path(
+    post,
+    path = "/v1/collections/{collection}/import",
+    request_body(
+        description = "JSON Lines, with any Content-Type",
+        content = String,
+        content_type = "text/plain",
+    ),
+    responses((status = 200, description = "Every line is stored", body = ImportSummaryJson)),
+)]
 async fn import(
     State(app): State<App>,
     caller: MayWrite,
     body: Body,
-) -> Result<Json<ImportSummary>> {
-    let (_memory, service) = (app.reserve_memory(MEMORY)?, app.service);
-    let mut reader = Reader {
-        chunks: body.into_data_stream(),
-        rest: Vec::new(),
-    };
-    let mut import = Import {
-        service,
-        caller,
-        summary: ImportSummary::default(),
-        awaits_ending: false,
-        ending: None,
-    };
-    let Err(fault) = import.run(&mut reader).await else {
-        return Ok(Json(import.summary));
-    };
-    let ImportSummary {
-        lines, imported, ..
-    } = import.summary;
-    let detail = format!(
-        "line {}: {}. The {lines} lines before it are stored, with {imported} new faces; it and those after it are not",
-        lines + 1,
-        fault.detail
+) -> Result<Json<ImportSummaryJson>> {
+    let _reservation = app.reserve_memory(MEMORY_PER_IMPORT)?;
+    let mut import = ImportCall::new(app.service, caller);
+    match import.run(LineReader::new(body)).await {
+        Ok(()) => Ok(Json(import.summary)),
+        Err(fault) => Err(with_progress(fault, &import.summary)),
+    }
+}
+
+/// Says at which line the import stopped, and what it had stored by then.
+fn with_progress(mut fault: Fault, summary: &ImportSummaryJson) -> Fault {
+    let stored_lines = summary.lines;
+    let bad_line = stored_lines + 1;
+    fault.detail = format!(
+        "line {bad_line}: {}. The {stored_lines} lines before it are stored, with {} new faces; \
+         it and those after it are not",
+        fault.detail, summary.imported
     );
-    let code = if status_of(fault.code) == status_of(Code::BadRequest) {
-        Code::BadLine
-    } else {
-        fault.code
-    };
-    Err(Fault {
-        code,
-        detail,
-        ..fault
+    if status_of(fault.code) == StatusCode::BAD_REQUEST {
+        fault.code = Code::BadLine;
     }
-    .with("line", lines + 1)
-    .with("imported", imported))
+    fault
+        .with("line", bad_line)
+        .with("imported", summary.imported)
 }
 
-struct Reader {
-    chunks: BodyDataStream,
-    /// The start of a line whose end has not come yet.
-    rest: Vec<u8>,
-}
-
-impl Reader {
-    /// Whole lines; none at the end of the body.
-    async fn batch(&mut self) -> Result<Vec<u8>> {
-        let (mut batch, mut whole) = (std::mem::take(&mut self.rest), 0);
-        while whole == 0 || batch.len() < BATCH_BYTES {
-            let Some(chunk) = next_chunk(&mut self.chunks, Instant::now() + STALL_TIMEOUT).await?
-            else {
-                return Ok(batch);
-            };
-            whole = chunk
-                .iter()
-                .rposition(|&byte| byte == b'\n')
-                .map_or(whole, |end| batch.len() + end + 1);
-            batch.extend_from_slice(&chunk);
-            if whole == 0 && batch.len() > MAX_LINE {
-                return Err(Code::TooLarge
-                    .because("a line can be at most 8 MiB; send JSON Lines, one object per line"));
-            }
-        }
-        self.rest = batch.split_off(whole);
-        Ok(batch)
-    }
-}
-
-struct Import {
+/// An import that is under way.
+struct ImportCall {
     service: Service,
     caller: MayWrite,
-    summary: ImportSummary,
+    summary: ImportSummaryJson,
+    /// Whether an export's header has come, and its ending has not.
     awaits_ending: bool,
     ending: Option<Ending>,
 }
 
-/// The lines that are not blank, with their numbers, up to and including the first bad one.
-struct Batch {
-    lines: Vec<(usize, Result<Parsed>)>,
-    /// The number of its last line.
-    end: usize,
+/// Lines about subjects that follow each other, and so are stored together.
+#[derive(Default)]
+struct PendingLines {
+    numbers: Vec<usize>,
+    lines: Vec<ImportLine>,
 }
 
-impl Batch {
-    fn parse(bytes: &[u8], after: usize) -> Self {
-        let mut batch = Self {
-            lines: Vec::new(),
-            end: after,
-        };
-        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            batch.end += 1;
-            batch
-                .lines
-                .extend((!trim_text(line).is_empty()).then(|| (batch.end, Line::parse(line))));
-            if batch.lines.last().is_some_and(|(_, line)| line.is_err()) {
-                break;
+impl ImportCall {
+    fn new(service: Service, caller: MayWrite) -> Self {
+        Self {
+            service,
+            caller,
+            summary: ImportSummaryJson::default(),
+            awaits_ending: false,
+            ending: None,
+        }
+    }
+
+    async fn run(&mut self, mut reader: LineReader) -> Result<()> {
+        let service = self.service.clone();
+        let mut batch = read_batch(&service, &mut reader, 0).await?;
+        while batch.last_number > self.summary.lines {
+            // The next batch is read and parsed while the database takes this one.
+            let reading = read_batch(&service, &mut reader, batch.last_number);
+            let (stored, next) = tokio::join!(self.store_batch(batch), reading);
+            stored?;
+            batch = next?;
+        }
+        self.finish().await
+    }
+
+    async fn store_batch(&mut self, batch: ParsedBatch) -> Result<()> {
+        let mut pending = PendingLines::default();
+        for NumberedLine { number, parsed } in batch.lines {
+            // Any other line, a bad one too, takes effect only once all before it are stored.
+            if !matches!(parsed, Ok(ParsedLine::Subject(_))) {
+                let before = std::mem::take(&mut pending);
+                self.store_subjects(before, number - 1).await?;
+            }
+            match parsed? {
+                ParsedLine::Subject(line) => {
+                    pending.numbers.push(number);
+                    pending.lines.push(*line);
+                }
+                ParsedLine::Header(header) => {
+                    self.store_header(*header).await?;
+                    self.awaits_ending = true;
+                }
+                ParsedLine::Ending(ending) => {
+                    self.ending = Some(ending);
+                    self.awaits_ending = false;
+                }
             }
         }
-        batch
+        self.store_subjects(pending, batch.last_number).await
     }
-}
 
-impl Import {
-    async fn run(&mut self, reader: &mut Reader) -> Result<()> {
-        let service = self.service.clone();
-        let mut batch_after = async |after: usize| {
-            let bytes = reader.batch().await?;
-            service
-                .compute_admitted(move || Batch::parse(&bytes, after))
-                .await
-        };
-        let mut batch = batch_after(0).await?;
-        while batch.end > self.summary.lines {
-            // The next batch is read and parsed while the database takes this one.
-            let end = batch.end;
-            let (stored, next) = tokio::join!(self.store(batch), batch_after(end));
-            batch = stored.and(next)?;
+    async fn store_header(&self, header: Header) -> Result<()> {
+        let collection = self.caller.collection.clone();
+        self.service
+            .import_header(collection, header, self.may_configure())
+            .await
+    }
+
+    /// Takes the summary on to line `last_number`, or to the line before the first that is refused.
+    async fn store_subjects(&mut self, pending: PendingLines, last_number: usize) -> Result<()> {
+        if pending.lines.is_empty() {
+            self.summary.lines = last_number;
+            return Ok(());
         }
+        let collection = self.caller.collection.clone();
+        let imported = self.service.import_batch(collection, pending.lines).await?;
+        self.summary.lines = match pending.numbers.get(imported.lines) {
+            Some(refused) => refused - 1,
+            None => last_number,
+        };
+        self.summary.imported += imported.new_faces;
+        self.summary.already_present += imported.known_faces;
+        match imported.refusal {
+            Some(fault) => Err(fault),
+            None => Ok(()),
+        }
+    }
+
+    async fn finish(&mut self) -> Result<()> {
         if self.awaits_ending {
             return Err(Code::BadLine.because("the export is cut short: its last line is missing"));
         }
         // An ending carries thresholds, which are an admin's to set.
         let ending = self.ending.take().filter(|_| self.may_configure().is_ok());
-        self.service
-            .finish_import(self.caller.collection.clone(), ending)
-            .await
+        let collection = self.caller.collection.clone();
+        self.service.finish_import(collection, ending).await
     }
 
     fn may_configure(&self) -> Result<()> {
-        self.caller
-            .grant
-            .allows(Role::Admin, Some(&self.caller.collection))
+        let caller = &self.caller;
+        caller.grant.allows(Role::Admin, Some(&caller.collection))
     }
+}
 
-    async fn store(&mut self, batch: Batch) -> Result<()> {
-        let mut run = Vec::new();
-        for (number, line) in batch.lines {
-            if !matches!(line, Ok(Parsed::Subject(_))) {
-                self.store_subjects(std::mem::take(&mut run), number - 1)
-                    .await?;
-            }
-            match line? {
-                Parsed::Subject(line) => run.push((number, *line)),
-                Parsed::Header(header) => {
-                    self.service
-                        .import_header(
-                            self.caller.collection.clone(),
-                            *header,
-                            self.may_configure(),
-                        )
-                        .await?;
-                    self.awaits_ending = true;
-                }
-                Parsed::Ending(ending) => (self.awaits_ending, self.ending) = (false, Some(ending)),
-            }
-        }
-        self.store_subjects(run, batch.end).await
-    }
-
-    /// Takes the summary on to line `end`, or to the line before the first that is refused.
-    async fn store_subjects(&mut self, run: Vec<(usize, ImportLine)>, end: usize) -> Result<()> {
-        let (numbers, lines): (Vec<usize>, Vec<ImportLine>) = run.into_iter().unzip();
-        let imported = match lines.is_empty() {
-            true => Imported::default(),
-            false => {
-                self.service
-                    .import_batch(self.caller.collection.clone(), lines)
-                    .await?
-            }
-        };
-        self.summary.lines = numbers
-            .get(imported.lines)
-            .map_or(end, |refused| refused - 1);
-        self.summary.imported += imported.new_faces;
-        self.summary.already_present += imported.known_faces;
-        imported.refusal.map_or(Ok(()), Err)
-    }
+async fn read_batch(
+    service: &Service,
+    reader: &mut LineReader,
+    lines_before: usize,
+) -> Result<ParsedBatch> {
+    let bytes = reader.next_batch().await?;
+    service
+        .compute_admitted(move || parse_batch(&bytes, lines_before))
+        .await
 }

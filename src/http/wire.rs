@@ -35,7 +35,7 @@ pub fn parse_metadata(json: Option<&RawValue>) -> Result<Option<Metadata>> {
 pub struct ImageFile(());
 
 /// A face's box, in the upright picture's pixels.
-#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 #[schema(as = FaceBox, example = json!({"x": 81, "y": 74, "width": 92, "height": 114}))]
 pub struct BoxJson {
     x: i32,
@@ -58,12 +58,6 @@ impl From<PixelBox> for BoxJson {
 impl From<&Face> for BoxJson {
     fn from(face: &Face) -> Self {
         face.pixel_box().into()
-    }
-}
-
-impl From<BoxJson> for PixelBox {
-    fn from(json: BoxJson) -> Self {
-        [json.x, json.y, json.width, json.height]
     }
 }
 

@@ -1,0 +1,148 @@
+//! Parsing an import's lines: those of an export, and those that users write themselves.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_with::base64::Base64;
+use serde_with::serde_as;
+use uuid::Uuid;
+
+use super::format_1::{BoxV1, EXPORT_FORMAT, EndingV1, HeaderV1, StoredFeaturesV1, TemplateV1};
+use crate::http::face_json::FaceFields;
+use crate::http::json::{bounded_array, parse_json, trim_text};
+use crate::http::wire::{parse_metadata, parse_name};
+use crate::regional::CROP_SIDE;
+use crate::service::{Code, Ending, Header, ImportLine, Result};
+
+pub enum ParsedLine {
+    Header(Box<Header>),
+    Subject(Box<ImportLine>),
+    Ending(Ending),
+}
+
+pub struct NumberedLine {
+    /// In the whole import, from 1.
+    pub number: usize,
+    pub parsed: Result<ParsedLine>,
+}
+
+pub struct ParsedBatch {
+    /// Those that are not blank, up to and including the first bad one.
+    pub lines: Vec<NumberedLine>,
+    /// The number of the last line that was read, blank or not.
+    pub last_number: usize,
+}
+
+pub fn parse_batch(bytes: &[u8], lines_before: usize) -> ParsedBatch {
+    let mut lines = Vec::new();
+    let mut number = lines_before;
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        number += 1;
+        if trim_text(line).is_empty() {
+            continue;
+        }
+        let parsed = parse_line(line);
+        let is_bad = parsed.is_err();
+        lines.push(NumberedLine { number, parsed });
+        if is_bad {
+            break;
+        }
+    }
+    ParsedBatch {
+        lines,
+        last_number: number,
+    }
+}
+
+/// The fields of every kind of line, since only they tell which kind it is.
+#[serde_as]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "struct Line")]
+struct AnyLineJson {
+    // An export's header.
+    likeness_export: Option<u32>,
+    /// Parsed once the format is known.
+    collection: Option<Box<RawValue>>,
+
+    // An export's face.
+    subject: Option<String>,
+    metadata: Option<Box<RawValue>>,
+    face_id: Option<Uuid>,
+    r#box: Option<BoxV1>,
+    template: Option<TemplateV1>,
+    stored_features: Option<StoredFeaturesV1>,
+    #[serde_as(as = "Option<Base64>")]
+    crop: Option<Vec<u8>>,
+
+    // What a user's own line may hold instead of a template.
+    image: Option<String>,
+    #[serde(default, deserialize_with = "bounded_array")]
+    graph: Option<Vec<Vec<f32>>>,
+    #[serde(default, deserialize_with = "bounded_array")]
+    features: Option<Vec<f32>>,
+
+    // What `encode` returns beside a face.
+    #[serde(rename = "landmarks")]
+    _landmarks: Option<IgnoredAny>,
+    #[serde(rename = "flaw")]
+    _flaw: Option<IgnoredAny>,
+    #[serde(rename = "phases")]
+    _phases: Option<IgnoredAny>,
+
+    // An export's ending.
+    end: Option<EndingV1>,
+}
+
+fn parse_line(json: &[u8]) -> Result<ParsedLine> {
+    let line: AnyLineJson = parse_json(json)?;
+    if let Some(format) = line.likeness_export {
+        let header = parse_header(format, line.collection.as_deref())?;
+        return Ok(ParsedLine::Header(Box::new(header)));
+    }
+    if let Some(ending) = line.end {
+        return Ok(ParsedLine::Ending(ending.into()));
+    }
+    Ok(ParsedLine::Subject(Box::new(parse_subject(line)?)))
+}
+
+fn parse_header(format: u32, collection: Option<&RawValue>) -> Result<Header> {
+    let (EXPORT_FORMAT, Some(json)) = (format, collection) else {
+        return Err(Code::BadLine.because(format!(
+            "this version reads whole headers of format {EXPORT_FORMAT}, \
+             and this is format {format}"
+        )));
+    };
+    let header: HeaderV1 = parse_json(json.get().as_bytes())?;
+    Ok(header.into())
+}
+
+fn parse_subject(line: AnyLineJson) -> Result<ImportLine> {
+    let Some(subject) = line.subject else {
+        return Err(Code::BadLine.because("a line needs `subject`, and a face such as `template`"));
+    };
+    if let Some(crop) = &line.crop
+        && crop.len() != CROP_SIDE * CROP_SIDE
+    {
+        return Err(Code::BadLine
+            .because("it must be 64x64 bytes")
+            .in_field("crop"));
+    }
+    let face_fields = FaceFields {
+        image: line.image,
+        graph: line.graph,
+        features: line.features,
+        template: line.template,
+    };
+    let input = match line.stored_features {
+        Some(stored) => Some(stored.into()),
+        None => face_fields.into_input()?,
+    };
+    Ok(ImportLine {
+        subject: parse_name(&subject, "subject")?,
+        metadata: parse_metadata(line.metadata.as_deref())?,
+        input,
+        id: line.face_id.filter(|id| !id.is_nil()),
+        bounds: line.r#box.map(Into::into),
+        crop: line.crop,
+    })
+}
