@@ -6,43 +6,23 @@ use axum::http::StatusCode;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::wire::{Call, Error, Images, Result};
+use super::body::UploadedImages;
+use super::call::CompreFaceCall;
+use super::error::{CompreFaceCode, CompreFaceError, Result};
 use crate::http::app::App;
 use crate::http::body::Upload;
 use crate::http::json::parse_json;
 use crate::http::limits::MAX_SMALL_BODY;
 use crate::service::{self, Code, EnrollOptions, Enrollment, Name};
 
-fn face_json(id: Uuid, subject: &str) -> Value {
-    json!({"image_id": id, "subject": subject})
-}
+const DEFAULT_PAGE_SIZE: usize = 20;
+const MAX_PAGE_SIZE: usize = 100_000;
 
-impl Call {
-    /// An id that is no UUID is one that no face has.
-    pub fn face_id(&self) -> Uuid {
-        self.path_id.parse().unwrap_or_default()
-    }
-
-    /// A missing name must never stand for every subject.
-    async fn required_subject(&self) -> Result<Name> {
-        self.subject(
-            self.text("subject")
-                .ok_or_else(|| Error::bad(33, "Required parameter subject is missing"))?,
-        )
-        .await
-    }
-
-    async fn delete_face(&self, id: Uuid) -> service::Result<Value> {
-        let (face, _) = self.service.face(&self.collection, None, id).await?;
-        self.service
-            .delete_face(self.collection.clone(), Name::new(&face.subject)?, id)
-            .await?;
-        Ok(face_json(id, &face.subject))
-    }
-}
-
-pub async fn enroll(call: Call, mut images: Images) -> Result<(StatusCode, Json<Value>)> {
-    let subject = call.required_subject().await?;
+pub async fn enroll(
+    call: CompreFaceCall,
+    mut images: UploadedImages,
+) -> Result<(StatusCode, Json<Value>)> {
+    let subject = required_subject(&call).await?;
     let enrollment = Enrollment {
         subject: subject.clone(),
         metadata: None,
@@ -55,16 +35,14 @@ pub async fn enroll(call: Call, mut images: Images) -> Result<(StatusCode, Json<
     Ok((StatusCode::CREATED, Json(face_json(face.face_id, &subject))))
 }
 
-pub async fn list(call: Call) -> Result<Json<Value>> {
-    let (page, size) = (
-        call.number("page", 0, 0)?,
-        call.number("size", 20, 1)?.min(100_000),
-    );
-    let subject = call
-        .text("subject")
-        .filter(|name| !name.is_empty())
-        .map(Name::new)
-        .transpose()?;
+pub async fn list(call: CompreFaceCall) -> Result<Json<Value>> {
+    let page = call.query_number("page", 0)?.unwrap_or(0);
+    let size = call.query_number("size", 1)?.unwrap_or(DEFAULT_PAGE_SIZE);
+    let size = size.min(MAX_PAGE_SIZE);
+    let subject = match call.query_text("subject") {
+        None | Some("") => None,
+        Some(name) => Some(Name::new(name)?),
+    };
     let (faces, total) = call
         .service
         .numbered_faces(&call.collection, subject.as_ref(), page * size, size)
@@ -73,40 +51,67 @@ pub async fn list(call: Call) -> Result<Json<Value>> {
         .iter()
         .map(|face| face_json(face.id, &face.subject))
         .collect();
-    Ok(Json(
-        json!({"faces": faces, "page_number": page, "page_size": size, "total_pages": total.div_ceil(size), "total_elements": total}),
-    ))
+    Ok(Json(json!({
+        "faces": faces,
+        "page_number": page,
+        "page_size": size,
+        "total_pages": total.div_ceil(size),
+        "total_elements": total,
+    })))
 }
 
-pub async fn delete_of_subject(call: Call) -> Result<Json<Value>> {
-    let subject = call.required_subject().await?;
+pub async fn delete_of_subject(call: CompreFaceCall) -> Result<Json<Value>> {
+    let subject = required_subject(&call).await?;
     let deleted = match call.service.delete_subject(call.collection, subject).await {
+        Ok(faces) => faces,
         Err(fault) if fault.code == Code::NotFound => 0,
-        other => other?,
+        Err(fault) => return Err(fault.into()),
     };
     Ok(Json(json!({"deleted": deleted})))
 }
 
-pub async fn delete(call: Call) -> Result<Json<Value>> {
-    call.delete_face(call.face_id())
-        .await
-        .map(Json)
-        .map_err(Error::of_face)
+pub async fn delete(call: CompreFaceCall) -> Result<Json<Value>> {
+    let deleted = delete_face(&call, call.face_id).await;
+    deleted.map(Json).map_err(CompreFaceError::about_a_face)
 }
 
 /// Passes over ids that no face has.
 pub async fn delete_many(
     State(app): State<App>,
-    call: Call,
+    call: CompreFaceCall,
     request: Request,
 ) -> Result<Json<Vec<Value>>> {
+    let (upload, _reservation) = Upload::read(request, &app, MAX_SMALL_BODY).await?;
+    let ids: Vec<Uuid> = parse_json(&upload.bytes)?;
     let mut deleted = Vec::new();
-    for id in parse_json::<Vec<Uuid>>(&Upload::read(request, &app, MAX_SMALL_BODY).await?.0.bytes)?
-    {
-        match call.delete_face(id).await {
+    for id in ids {
+        match delete_face(&call, id).await {
+            Ok(face) => deleted.push(face),
             Err(fault) if fault.code == Code::NotFound => {}
-            other => deleted.push(other?),
+            Err(fault) => return Err(fault.into()),
         }
     }
     Ok(Json(deleted))
+}
+
+/// A missing name must never stand for every subject.
+async fn required_subject(call: &CompreFaceCall) -> Result<Name> {
+    let Some(name) = call.query_text("subject") else {
+        let message = "Required parameter subject is missing";
+        return Err(CompreFaceCode::MissingParameter.bad_request(message));
+    };
+    call.resolve_subject(name).await
+}
+
+async fn delete_face(call: &CompreFaceCall, id: Uuid) -> service::Result<Value> {
+    let (face, _) = call.service.face(&call.collection, None, id).await?;
+    let subject = Name::new(&face.subject)?;
+    call.service
+        .delete_face(call.collection.clone(), subject, id)
+        .await?;
+    Ok(face_json(id, &face.subject))
+}
+
+fn face_json(id: Uuid, subject: &str) -> Value {
+    json!({"image_id": id, "subject": subject})
 }

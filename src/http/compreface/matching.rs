@@ -1,196 +1,95 @@
 //! Recognising, detecting and verifying.
 
-use std::time::Instant;
-
 use axum::Json;
 use serde_json::{Value, json};
 
-use super::wire::{Call, Error, Images, Result};
-use crate::dfm::bstring::fraction;
-use crate::service::{Code, Decision, Input, MAX_FACES};
-use crate::store::Winner;
-use crate::vision::Face;
+use super::body::UploadedImages;
+use super::call::CompreFaceCall;
+use super::error::{CompreFaceError, Result};
+use super::reply::ReplyOptions;
+use super::similarity::similarity;
+use crate::service::{Decision, Identified, Input, MAX_FACES};
 
-/// Clients bring thresholds of their own, from 0.6 to 0.9. The decision sits in a gap that spans them all.
-fn similarity(decision: Decision) -> f64 {
-    let (distance, threshold) = (
-        decision.distance(),
-        fraction(decision.threshold.unwrap_or(0)),
-    );
-    let similarity = match decision.is_match() {
-        true => 1.0 - 0.1 * distance / threshold.max(f64::MIN_POSITIVE),
-        false => 0.49 * ((1.0 - distance) / (1.0 - threshold)).powi(8),
-    };
-    (similarity * 1e5).round() / 1e5
-}
+const MAX_PREDICTIONS: usize = 100;
 
-/// What a call asked to have in its reply.
-struct Reply {
-    limit: usize,
-    has_landmarks: bool,
-    has_status: bool,
-    started: Instant,
-}
-
-impl Reply {
-    fn to(call: &Call) -> Result<Self> {
-        Ok(Self {
-            limit: Some(call.number("limit", 0, 0)?)
-                .filter(|&limit| limit > 0)
-                .unwrap_or(MAX_FACES),
-            has_landmarks: call.text("face_plugins").is_some_and(|plugins| {
-                plugins
-                    .split(',')
-                    .any(|plugin| plugin.trim() == "landmarks")
-            }),
-            has_status: call
-                .text("status")
-                .is_some_and(|status| status.eq_ignore_ascii_case("true")),
-            started: Instant::now(),
-        })
-    }
-
-    /// `fields` with the face's own added.
-    fn face(&self, face: &Face, mut fields: Value) -> Value {
-        let [x, y, width, height] = face.pixel_box();
-        fields["box"] = json!({"probability": face.confidence, "x_min": x, "y_min": y, "x_max": x + width, "y_max": y + height});
-        if self.has_landmarks {
-            fields["landmarks"] = json!(
-                face.five_points()
-                    .map(|point| point.round().as_ivec2().to_array())
-            );
-        }
-        if self.has_status {
-            // Finding and describing faces are not timed apart.
-            fields["execution_time"] =
-                json!({"detector": self.started.elapsed().as_millis(), "calculator": 0});
-        }
-        fields
-    }
-
-    /// Largest first.
-    fn faces(&self, faces: impl Iterator<Item = (Option<Face>, Value)>) -> Result<Vec<Value>> {
-        let mut faces: Vec<(Face, Value)> = faces
-            .filter_map(|(face, fields)| Some((face?, fields)))
-            .collect();
-        faces.sort_by(|a, b| b.0.bounds.area().total_cmp(&a.0.bounds.area()));
-        let faces: Vec<Value> = faces
-            .into_iter()
-            .take(self.limit)
-            .map(|(face, fields)| self.face(&face, fields))
-            .collect();
-        if faces.is_empty() {
-            Err(Error::no_face())
-        } else {
-            Ok(faces)
-        }
-    }
-
-    fn with_versions(&self, mut fields: Value) -> Value {
-        if self.has_status {
-            let version = concat!("likeness ", env!("CARGO_PKG_VERSION"));
-            fields["plugins_versions"] = json!({"detector": version, "calculator": version});
-        }
-        fields
-    }
-}
-
-/// A stranger still gets the nearest subjects, with a low similarity: Viseron reads the first unguarded.
-pub async fn recognize(call: Call, mut images: Images) -> Result<Json<Value>> {
-    let (reply, count) = (
-        Reply::to(&call)?,
-        call.number("prediction_count", 1, 1)?.min(100),
-    );
-    let faces = call.service.identify(&call.collection, images.take("file")?, count).await?.into_iter().map(|found| {
-        let subject =
-            |winner: &Winner| json!({"subject": winner.subject, "similarity": similarity(found.decision(winner))});
-        let subjects = Value::from_iter(found.candidates.iter().map(subject));
-        (found.face, json!({"subjects": subjects}))
-    });
-    Ok(Json(
-        reply.with_versions(json!({"result": reply.faces(faces)?})),
-    ))
-}
-
-pub async fn detect(call: Call, mut images: Images) -> Result<Json<Value>> {
-    let reply = Reply::to(&call)?;
-    let faces = call
+/// A stranger still gets the nearest subjects, with a low similarity: Viseron reads the first
+/// unguarded.
+pub async fn recognize(call: CompreFaceCall, mut images: UploadedImages) -> Result<Json<Value>> {
+    let options = ReplyOptions::of(&call)?;
+    let predictions = call.query_number("prediction_count", 1)?.unwrap_or(1);
+    let probe = images.take("file")?;
+    let identified = call
         .service
-        .encode(&call.collection, images.take("file")?)
-        .await?
-        .into_iter()
-        .map(|encoded| (encoded.face, json!({})));
-    Ok(Json(
-        reply.with_versions(json!({"result": reply.faces(faces)?})),
-    ))
+        .identify(&call.collection, probe, predictions.min(MAX_PREDICTIONS))
+        .await?;
+    let faces = identified.into_iter().map(|identified| {
+        let fields = json!({"subjects": candidates_json(&identified)});
+        (identified.face, fields)
+    });
+    options.result(faces).map(Json)
 }
 
-pub async fn verify_face(call: Call, mut images: Images) -> Result<Json<Value>> {
-    let reply = Reply::to(&call)?;
+pub async fn detect(call: CompreFaceCall, mut images: UploadedImages) -> Result<Json<Value>> {
+    let options = ReplyOptions::of(&call)?;
+    let image = images.take("file")?;
+    let encoded = call.service.encode(&call.collection, image).await?;
+    let faces = encoded.into_iter().map(|encoded| (encoded.face, json!({})));
+    options.result(faces).map(Json)
+}
+
+/// Each face in the image against one that is enrolled.
+pub async fn verify_face(call: CompreFaceCall, mut images: UploadedImages) -> Result<Json<Value>> {
+    let options = ReplyOptions::of(&call)?;
     let (enrolled, template) = call
         .service
-        .face(&call.collection, None, call.face_id())
+        .face(&call.collection, None, call.face_id)
         .await
-        .map_err(Error::of_face)?;
+        .map_err(CompreFaceError::about_a_face)?;
+    let reference = Input::Template(template);
+    let probe = images.take("file")?;
     let compared = call
         .service
-        .compare(
-            &call.collection,
-            Input::Template(template),
-            images.take("file")?,
-            MAX_FACES,
-        )
+        .compare(&call.collection, reference, probe, MAX_FACES)
         .await?;
-    let faces = compared.b.into_iter().map(|(face, decision)| {
-        (
-            face,
-            json!({"subject": enrolled.subject, "similarity": similarity(decision)}),
-        )
-    });
-    Ok(Json(
-        reply.with_versions(json!({"result": reply.faces(faces)?})),
-    ))
+    let faces = compared
+        .b
+        .into_iter()
+        .map(|(face, decision)| (face, subject_json(&enrolled.subject, decision)));
+    options.result(faces).map(Json)
 }
 
-pub async fn verify(call: Call, mut images: Images) -> Result<Json<Value>> {
-    let reply = Reply::to(&call)?;
+/// Each face in the target image against the only one in the source image.
+pub async fn verify(call: CompreFaceCall, mut images: UploadedImages) -> Result<Json<Value>> {
+    let options = ReplyOptions::of(&call)?;
+    let source = images.take("source_image")?;
+    let target = images.take("target_image")?;
     let compared = call
         .service
-        .compare(
-            &call.collection,
-            images.take("source_image")?,
-            images.take("target_image")?,
-            MAX_FACES,
-        )
+        .compare(&call.collection, source, target, MAX_FACES)
         .await?;
-    let [Some(source)] = &compared.a[..] else {
-        return Err(Code::SeveralFaces.because("").into());
+    let [Some(source_face)] = &compared.a[..] else {
+        return Err(CompreFaceError::several_faces());
     };
-    let matches = reply.faces(
-        compared
-            .b
-            .into_iter()
-            .map(|(face, decision)| (face, json!({"similarity": similarity(decision)}))),
-    )?;
-    Ok(Json(
-        json!({"result": [reply.with_versions(json!({"source_image_face": reply.face(source, json!({})), "face_matches": matches}))]}),
-    ))
+    let target_faces = compared
+        .b
+        .into_iter()
+        .map(|(face, decision)| (face, json!({"similarity": similarity(decision)})));
+    let face_matches = options.face_list(target_faces)?;
+    let result = options.with_versions(json!({
+        "source_image_face": options.face(source_face, json!({})),
+        "face_matches": face_matches,
+    }));
+    Ok(Json(json!({"result": [result]})))
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
+fn candidates_json(identified: &Identified) -> Value {
+    identified
+        .candidates
+        .iter()
+        .map(|candidate| subject_json(&candidate.subject, identified.decision(candidate)))
+        .collect()
+}
 
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::seeded(2000))]
-
-        #[test]
-        fn similarity_falls_with_distance_and_leaves_a_gap(differing in 0..1920u32, threshold in prop::option::of(0..960u32)) {
-            let (decision, farther) = (Decision { differing, threshold }, Decision { differing: differing + 1, threshold });
-            let range = if decision.is_match() { 0.9..=1.0 } else { 0.0..=0.49 };
-            prop_assert!(range.contains(&similarity(decision)) && similarity(farther) <= similarity(decision));
-        }
-    }
+fn subject_json(subject: &str, decision: Decision) -> Value {
+    json!({"subject": subject, "similarity": similarity(decision)})
 }

@@ -5,68 +5,71 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::{Body, Call, Result};
+use super::body::CompreFaceBody;
+use super::call::CompreFaceCall;
+use super::error::Result;
 use crate::service::{Name, SubjectChange};
 
+/// CompreFace lists all subjects at once.
+const NO_LIMIT: usize = u32::MAX as usize;
+
 #[derive(Deserialize)]
-pub struct Named {
+pub struct SubjectNameJson {
     subject: String,
 }
 
-pub async fn create(call: Call, Body(named): Body<Named>) -> Result<(StatusCode, Json<Value>)> {
-    let subject = call.subject(&named.subject).await?;
+pub async fn create(
+    call: CompreFaceCall,
+    CompreFaceBody(body): CompreFaceBody<SubjectNameJson>,
+) -> Result<(StatusCode, Json<Value>)> {
+    let subject = call.resolve_subject(&body.subject).await?;
     call.service
         .create_subject(call.collection, subject.clone())
         .await?;
     Ok((StatusCode::CREATED, Json(json!({"subject": *subject}))))
 }
 
-pub async fn list(call: Call) -> Result<Json<Value>> {
+pub async fn list(call: CompreFaceCall) -> Result<Json<Value>> {
     let subjects = call
         .service
-        .subjects(&call.collection, "", "", u32::MAX as usize)
+        .subjects(&call.collection, "", "", NO_LIMIT)
         .await?;
-    Ok(Json(
-        json!({"subjects": Vec::from_iter(subjects.into_iter().map(|subject| subject.name))}),
-    ))
+    let names: Vec<String> = subjects.into_iter().map(|subject| subject.name).collect();
+    Ok(Json(json!({"subjects": names})))
 }
 
 /// Renaming to a name that is taken merges the two.
-pub async fn rename(call: Call, Body(named): Body<Named>) -> Result<Json<Value>> {
-    let (old, taken) = (
-        call.subject(&call.path_subject).await?,
-        call.subject(&named.subject).await?,
-    );
-    let new = if taken == old {
-        Name::new(&named.subject)?
-    } else {
-        taken
+pub async fn rename(
+    call: CompreFaceCall,
+    CompreFaceBody(body): CompreFaceBody<SubjectNameJson>,
+) -> Result<Json<Value>> {
+    let old_name = call.resolve_subject(&call.subject_in_path).await?;
+    let mut new_name = call.resolve_subject(&body.subject).await?;
+    if new_name == old_name {
+        // At most the case changes, and resolving has undone that.
+        new_name = Name::new(&body.subject)?;
+    }
+    let updated = new_name != old_name;
+    let change = SubjectChange {
+        name: Some(new_name),
+        merge: true,
+        metadata: None,
     };
-    let updated = new != old;
     call.service
-        .change_subject(
-            call.collection,
-            old,
-            SubjectChange {
-                name: Some(new),
-                merge: true,
-                metadata: None,
-            },
-        )
+        .change_subject(call.collection, old_name, change)
         .await?;
     Ok(Json(json!({"updated": updated})))
 }
 
-pub async fn delete(call: Call) -> Result<Json<Value>> {
-    let subject = call.subject(&call.path_subject).await?;
+pub async fn delete(call: CompreFaceCall) -> Result<Json<Value>> {
+    let subject = call.resolve_subject(&call.subject_in_path).await?;
     call.service
         .delete_subject(call.collection, subject.clone())
         .await?;
     Ok(Json(json!({"subject": *subject})))
 }
 
-pub async fn delete_all(call: Call) -> Result<Json<Value>> {
-    Ok(Json(
-        json!({"deleted": call.service.delete_all_subjects(call.collection).await?}),
-    ))
+pub async fn delete_all(call: CompreFaceCall) -> Result<Json<Value>> {
+    let deleted = call.service.delete_all_subjects(call.collection).await?;
+    Ok(Json(json!({"deleted": deleted})))
 }
