@@ -18,7 +18,7 @@ const DOWNLOADS: [(&str, &str); 5] = [
     ("18", "18.7.0"),
     ("16", "16.4.0"),
     ("15", "15.13.0"),
-    ("14", "14.12.0"),
+    ("19", "19.0.0"),
 ];
 /// What a new data directory gets.
 pub const DEFAULT_MAJOR_VERSION: &str = DOWNLOADS[0].0;
