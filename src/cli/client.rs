@@ -1,6 +1,6 @@
 //! How `import` and `export` reach a running service.
 
-use std::fs;
+use std::fmt::Display;
 
 use anyhow::{Context, Result, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -8,13 +8,16 @@ use serde::Deserialize;
 use ureq::http::{Request, Response, Uri};
 use ureq::{Agent, AsSendBody, Body};
 
-use super::serve::KEY_FILE;
-use super::settings::Settings;
+use super::admin_key;
+use super::config::Config;
 use crate::download::client_config;
 use crate::service::DEFAULT_COLLECTION;
 
+/// More than an import has threads, so that each keeps its connection.
+const MAX_IDLE_CONNECTIONS: usize = 256;
+
 #[derive(clap::Args)]
-pub struct Target {
+pub struct ClientArguments {
     #[arg(long, short, default_value = DEFAULT_COLLECTION)]
     collection: String,
     /// The service [default: the one at the `listen` setting]
@@ -40,85 +43,72 @@ pub struct Client {
     key: String,
 }
 
-pub fn escaped(segment: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(segment, NON_ALPHANUMERIC)
-}
-
-/// It is sent to no other machine.
-fn own_admin_key(settings: &Settings, url: Option<&str>) -> Result<String> {
-    let is_local = |url: &str| {
-        url.parse::<Uri>()
-            .is_ok_and(|url| matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
-    };
-    ensure!(
-        url.is_none_or(is_local),
-        "a service on another machine needs --key or LIKENESS_KEY"
-    );
-    if let Some(key) = &settings.admin_key {
-        return Ok(key.clone());
-    }
-    let file = settings.data_dir()?.join(KEY_FILE);
-    fs::read_to_string(&file).with_context(|| {
-        format!(
-            "cannot read {}; pass --key or set LIKENESS_KEY",
-            file.display()
-        )
-    })
-}
-
 impl Client {
-    pub fn new(
-        settings: &Settings,
-        Target {
-            collection,
-            url,
-            key,
-        }: Target,
-    ) -> Result<Self> {
-        let key = key.map_or_else(|| own_admin_key(settings, url.as_deref()), Ok)?;
-        let url = url.unwrap_or_else(|| format!("http://{}", settings.listen));
-        // A proxy for the web must not see keys and faces on their way to a service next door.
-        let agent = client_config()
-            .proxy(None)
-            .http_status_as_error(false)
-            .max_idle_connections_per_host(256)
-            .max_idle_connections(256);
+    pub fn new(config: &Config, arguments: ClientArguments) -> Result<Self> {
+        let key = match arguments.key {
+            Some(key) => key,
+            None => {
+                // This machine's admin key is sent to no other machine.
+                ensure!(
+                    arguments.url.as_deref().is_none_or(is_on_this_machine),
+                    "a service on another machine needs --key or LIKENESS_KEY"
+                );
+                admin_key::read(config)?
+            }
+        };
+        let url = arguments
+            .url
+            .unwrap_or_else(|| format!("http://{}", config.listen));
         let collection_url = format!(
             "{}/v1/collections/{}",
             url.trim_end_matches('/'),
-            escaped(&collection)
+            escaped(&arguments.collection)
         );
+        // A proxy for the web must not see keys and faces on their way to a service next door.
+        let agent_config = client_config()
+            .proxy(None)
+            .http_status_as_error(false)
+            .max_idle_connections_per_host(MAX_IDLE_CONNECTIONS)
+            .max_idle_connections(MAX_IDLE_CONNECTIONS)
+            .build();
         Ok(Self {
-            agent: agent.build().into(),
+            agent: agent_config.into(),
             collection_url,
             key: key.trim().to_owned(),
         })
     }
 
-    /// `path` is under the collection.
+    /// `path` is under the collection. A problem document comes back as a [`Refusal`].
     pub fn call(&self, method: &str, path: &str, body: impl AsSendBody) -> Result<Response<Body>> {
+        let url = &self.collection_url;
         let request = Request::builder()
             .method(method)
-            .uri(format!("{}{path}", self.collection_url));
-        let request = request
+            .uri(format!("{url}{path}"))
             .header("Authorization", format!("Bearer {}", self.key))
             .body(body)
             .context("--url or --key is not valid")?;
-        let unreachable = || {
-            format!(
-                "no answer from {}; is the service running?",
-                self.collection_url
-            )
-        };
-        let mut response = self.agent.run(request).with_context(unreachable)?;
-        if response.status().is_success() {
+        let mut response = self
+            .agent
+            .run(request)
+            .with_context(|| format!("no answer from {url}; is the service running?"))?;
+        let status = response.status();
+        if status.is_success() {
             return Ok(response);
         }
-        let status = response.status();
-        Err(response
+        let refusal: Refusal = response
             .body_mut()
-            .read_json::<Refusal>()
-            .with_context(|| format!("{} answered {status}", self.collection_url))?
-            .into())
+            .read_json()
+            .with_context(|| format!("{url} answered {status}"))?;
+        Err(refusal.into())
     }
+}
+
+/// A name as one segment of a path.
+pub fn escaped(name: &str) -> impl Display {
+    utf8_percent_encode(name, NON_ALPHANUMERIC)
+}
+
+fn is_on_this_machine(url: &str) -> bool {
+    url.parse::<Uri>()
+        .is_ok_and(|url| matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
 }

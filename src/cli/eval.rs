@@ -2,33 +2,44 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use rayon::prelude::*;
-use serde_json::json;
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use strum::VariantNames;
 
-use super::folder::{self, PhotoFile};
-use super::settings::Settings;
-use super::suites;
+use super::choices::{PHOTO_ENGINES, one_of};
+use super::config::Config;
+use super::folder::{PhotoFile, list_photos};
+use super::models;
+use super::reading::{Readings, main_face};
+use super::suites::{self, SuiteArguments};
 use crate::dfm::encoding::{Competition, Encoding, Values};
 use crate::dfm::features::Features;
-use crate::eval::standard::{Trial, cosine_distance};
+use crate::eval::pairs::{self, Pair};
+use crate::eval::standard::{Results, Trial, cosine_distance};
 use crate::eval::table::percent;
-use crate::eval::{People, pairs};
-use crate::model::{EngineKind, Model};
-use crate::vision::Face;
-use crate::vision::decode::EncodedImage;
+use crate::model::{EngineKind, Models};
+use crate::vision::gabor::bunch::LANDMARKS;
+
+const ALLOWED_FALSE_ACCEPT_RATES: RangeInclusive<f64> = 1e-9..=0.1;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct EvalArguments {
     /// A folder of `<subject>/<image>`
     folder: PathBuf,
     /// The engine [default: neural if its models are installed, else gabor]
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<EngineKind>(PHOTO_ENGINES))]
     engine: Option<EngineKind>,
     /// What competes for the bits, with gabor
-    #[arg(long, default_value = "whitened")]
+    ///
+    /// - whitened:   Z-scores, with what varies between photos of one person damped,
+    ///   then rotated at random
+    /// - z_scores:   Z-scores, as in the dissertation
+    /// - deviations: Plain deviations from the mean, as in the dissertation
+    #[arg(long, default_value = "whitened", verbatim_doc_comment)]
+    #[arg(value_parser = one_of::<Values>(Values::VARIANTS))]
     values: Values,
     /// The rate at which the service's decisions are tried
     #[arg(long, default_value_t = 0.001, value_name = "RATE")]
@@ -40,196 +51,183 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten, next_help_heading = "The theses' experiments")]
-    suites: suites::Arguments,
+    suites: SuiteArguments,
 }
 
-/// What was read from the photos of a folder.
-pub struct Readings<T> {
-    pub found: Vec<(PhotoFile, T)>,
-    pub missed: Vec<PhotoFile>,
-}
-
-impl<T: Send> Readings<T> {
-    /// Reads on all cores, and says of each photo that gives nothing why.
-    pub fn of(folder: &Path, read: impl Fn(&EncodedImage) -> Result<T> + Sync) -> Result<Self> {
-        let files = folder::photos(folder)?;
-        let bar = folder::progress(files.len() as u64, "{pos} of {len} photos");
-        let results: Vec<Result<T>> = files
-            .par_iter()
-            .inspect(|_| bar.inc(1))
-            .map(|file| read(&EncodedImage::open(&fs::read(&file.path)?)?))
-            .collect();
-        bar.finish_and_clear();
-        let mut readings = Self {
-            found: Vec::new(),
-            missed: Vec::new(),
-        };
-        for (file, result) in files.into_iter().zip(results) {
-            match result {
-                Ok(reading) => readings.found.push((file, reading)),
-                Err(error) => {
-                    eprintln!("{}: {error:#}", file.path.display());
-                    readings.missed.push(file);
-                }
-            }
-        }
-        ensure!(
-            readings.people().0.len() >= 2,
-            "measuring takes faces of at least two subjects"
-        );
-        Ok(readings)
-    }
-
-    pub fn people(&self) -> People {
-        People::of(&Vec::from_iter(
-            self.found.iter().map(|(file, _)| &file.subject),
-        ))
-    }
-}
-
-pub fn main_face(model: &Model, photo: &EncodedImage) -> Result<Face> {
-    model
-        .engine
-        .as_ref()
-        .context("this engine reads no photos")?
-        .faces(photo, 1)?
-        .pop()
-        .context("no face was found")
-}
-
-pub fn run(settings: &Settings, arguments: Arguments) -> Result<()> {
+pub fn run(config: &Config, arguments: &EvalArguments) -> Result<()> {
     if let Some(suite) = arguments.suites.suite {
-        return suites::run(suite, &arguments.folder, arguments.suites, arguments.json);
+        return suites::run(suite, &arguments.folder, &arguments.suites, arguments.json);
     }
-    let models = super::models::load(settings)?;
-    let Arguments {
-        false_accept_rate,
-        values,
-        ..
-    } = arguments;
-    ensure!(
-        (1e-9..=0.1).contains(&false_accept_rate),
-        "--false-accept-rate must be from 0.000000001 to 0.1"
-    );
-    let engine = arguments.engine.unwrap_or(if values == Values::Whitened {
-        models.best()
-    } else {
-        EngineKind::Gabor
-    });
-    ensure!(
-        engine == EngineKind::Gabor || values == Values::Whitened,
-        "--values needs --engine gabor"
-    );
-    let model = models
-        .get(engine)
-        .context("the neural engine's models are not installed; run `likeness models pull`")?;
-    let read_pairs = |file: &PathBuf| {
-        (|| pairs::parse(&fs::read_to_string(file)?))()
-            .with_context(|| format!("in {}", file.display()))
-    };
-    let pairs = arguments.pairs.as_ref().map(read_pairs).transpose()?;
-
-    let readings = Readings::of(&arguments.folder, |photo| {
-        Ok(engine.features(main_face(&model, photo)?.description))
-    })?;
-    let (people, faces) = (
-        readings.people(),
-        Vec::from_iter(readings.found.iter().map(|(_, face)| face.clone())),
-    );
-    let encoding = Encoding::new(values, Competition::ByModelGraph, 48);
-    let trial = Trial {
-        model: &model,
-        encoding,
-        false_accept_rate,
-        people: &people,
-        faces: &faces,
-    };
-    let pair_accuracy = pairs
-        .map(|pairs| pair_accuracy(&pairs, &readings, &trial))
-        .transpose()?;
-    eprintln!(
-        "Read {} faces; trying them in collections of several sizes",
-        faces.len()
-    );
-    let (results, photos, missed) = (
-        trial.run(),
-        faces.len() + readings.missed.len(),
-        readings.missed.len(),
-    );
-
+    let summary = measure(config, arguments)?;
     if arguments.json {
-        let mut report = json!({"engine": engine, "model": model.id, "subjects": people.0.len(), "photos": photos, "faces_not_found": missed});
-        (report["pair_accuracy"], report["pair_accuracy_cosine"]) = (
-            json!(pair_accuracy.map(|both| both[0])),
-            json!(pair_accuracy.map(|both| both[1])),
-        );
-        json!(results)
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(name, value)| report[name] = value.clone());
-        println!("{report:#}");
-        return Ok(());
+        println!("{:#}", summary.to_json());
+    } else {
+        summary.print(arguments.false_accept_rate);
     }
-    println!(
-        "{photos} photos of {} subjects, with the model {}; faces not found: {missed}",
-        people.0.len(),
-        model.id
-    );
-    if let Some([bits, cosine]) = pair_accuracy {
-        println!(
-            "Pair accuracy: {} (by cosine on the same features: {})",
-            percent(bits),
-            percent(cosine)
-        );
-    }
-    results
-        .tables(false_accept_rate)
-        .iter()
-        .for_each(|table| print!("\n{table}"));
     Ok(())
 }
 
-/// Of b-strings, and of cosine on the features.
-fn pair_accuracy(
-    pairs: &[pairs::Pair],
+fn measure(config: &Config, arguments: &EvalArguments) -> Result<EvalSummary> {
+    let models = models::load(config)?;
+    ensure!(
+        ALLOWED_FALSE_ACCEPT_RATES.contains(&arguments.false_accept_rate),
+        "--false-accept-rate must be from 0.000000001 to 0.1"
+    );
+    let engine = choose_engine(arguments, &models)?;
+    let model = models
+        .get(engine)
+        .context("the neural engine's models are not installed; run `likeness models pull`")?;
+    let pairs = arguments.pairs.as_deref().map(read_pairs).transpose()?;
+
+    let readings = Readings::of(list_photos(&arguments.folder)?, |image| {
+        let face = main_face(&model, image)?;
+        Ok(engine.features(face.description))
+    })?;
+    let trial = Trial {
+        model: &model,
+        encoding: Encoding::new(arguments.values, Competition::ByModelGraph, LANDMARKS as u8),
+        false_accept_rate: arguments.false_accept_rate,
+        people: &readings.people,
+        faces: &readings.faces,
+    };
+    let pair_accuracy = match pairs {
+        Some(pairs) => Some(measure_pairs(&pairs, &readings, &trial)?),
+        None => None,
+    };
+    eprintln!(
+        "Read {} faces; trying them in collections of several sizes",
+        readings.faces.len()
+    );
+    Ok(EvalSummary {
+        engine,
+        model_id: model.id.clone(),
+        subjects: readings.people.0.len(),
+        photos: readings.found.len() + readings.missed.len(),
+        faces_not_found: readings.missed.len(),
+        pair_accuracy,
+        results: trial.run(),
+    })
+}
+
+/// Only `gabor` has values other than whitened ones.
+fn choose_engine(arguments: &EvalArguments, models: &Models) -> Result<EngineKind> {
+    if arguments.values == Values::Whitened {
+        return Ok(arguments.engine.unwrap_or(models.best()));
+    }
+    let engine = arguments.engine.unwrap_or(EngineKind::Gabor);
+    ensure!(engine == EngineKind::Gabor, "--values needs --engine gabor");
+    Ok(engine)
+}
+
+fn read_pairs(file: &Path) -> Result<Vec<Pair>> {
+    let in_file = || format!("in {}", file.display());
+    let text = fs::read_to_string(file).with_context(in_file)?;
+    pairs::parse(&text).with_context(in_file)
+}
+
+#[derive(Clone, Copy)]
+struct PairAccuracy {
+    by_bstrings: f64,
+    /// On the features that the b-strings are made from.
+    by_cosine: f64,
+}
+
+fn measure_pairs(
+    pairs: &[Pair],
     readings: &Readings<Features>,
     trial: &Trial,
-) -> Result<[f64; 2]> {
-    let key = |file: &PhotoFile| {
-        (
-            file.subject.clone(),
-            file.path
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned(),
-        )
-    };
-    let found = readings
-        .found
-        .iter()
-        .enumerate()
-        .map(|(place, (file, _))| (key(file), Some(place)));
-    let places: HashMap<_, _> = found
-        .chain(readings.missed.iter().map(|file| (key(file), None)))
-        .collect();
-    if let Some((subject, name)) = pairs
-        .iter()
-        .flat_map(|pair| &pair.photos)
-        .find(|photo| !places.contains_key(photo))
-    {
-        bail!("the pairs name the photo {subject}/{name}, which is not in the folder");
-    }
+) -> Result<PairAccuracy> {
+    let paired_faces = faces_of_pairs(pairs, readings)?;
     let accuracy = |distance: &dyn Fn(usize, usize) -> f32| {
-        let distances = pairs
+        let distances: Vec<Option<f32>> = paired_faces
             .iter()
-            .map(|pair| Some(distance(places[&pair.photos[0]]?, places[&pair.photos[1]]?)));
-        pairs::accuracy(pairs, &Vec::from_iter(distances))
+            .map(|faces| faces.map(|(a, b)| distance(a, b)))
+            .collect();
+        pairs::accuracy(pairs, &distances)
     };
     let bits = trial.bits_in_full_collection();
-    Ok([
-        accuracy(&|a, b| bits[a].differing(&bits[b]) as f32),
-        accuracy(&|a, b| cosine_distance(&trial.faces[a], &trial.faces[b])),
-    ])
+    Ok(PairAccuracy {
+        by_bstrings: accuracy(&|a, b| bits[a].differing(&bits[b]) as f32),
+        by_cosine: accuracy(&|a, b| cosine_distance(&readings.faces[a], &readings.faces[b])),
+    })
+}
+
+/// The places of each pair's two faces in the readings. `None` if a photo gave no face.
+fn faces_of_pairs(
+    pairs: &[Pair],
+    readings: &Readings<Features>,
+) -> Result<Vec<Option<(usize, usize)>>> {
+    let mut places = HashMap::new();
+    for (place, photo) in readings.found.iter().enumerate() {
+        places.insert(name_in_pairs(photo), Some(place));
+    }
+    for photo in &readings.missed {
+        places.insert(name_in_pairs(photo), None);
+    }
+    let place_of = |photo: &(String, String)| {
+        let (subject, name) = photo;
+        places.get(photo).copied().with_context(|| {
+            format!("the pairs name the photo {subject}/{name}, which is not in the folder")
+        })
+    };
+    let mut paired_faces = Vec::new();
+    for pair in pairs {
+        let first = place_of(&pair.photos[0])?;
+        let second = place_of(&pair.photos[1])?;
+        paired_faces.push(first.zip(second));
+    }
+    Ok(paired_faces)
+}
+
+/// The subject, and the file's name without its extension.
+fn name_in_pairs(photo: &PhotoFile) -> (String, String) {
+    let stem = photo.path.file_stem().unwrap_or_default();
+    (photo.subject.clone(), stem.to_string_lossy().into_owned())
+}
+
+struct EvalSummary {
+    engine: EngineKind,
+    model_id: String,
+    subjects: usize,
+    photos: usize,
+    faces_not_found: usize,
+    pair_accuracy: Option<PairAccuracy>,
+    results: Results,
+}
+
+impl EvalSummary {
+    fn to_json(&self) -> Value {
+        let mut summary = json!({
+            "engine": self.engine,
+            "model": self.model_id,
+            "subjects": self.subjects,
+            "photos": self.photos,
+            "faces_not_found": self.faces_not_found,
+            "pair_accuracy": self.pair_accuracy.map(|accuracy| accuracy.by_bstrings),
+            "pair_accuracy_cosine": self.pair_accuracy.map(|accuracy| accuracy.by_cosine),
+        });
+        if let Value::Object(results) = json!(self.results) {
+            for (name, value) in results {
+                summary[name] = value;
+            }
+        }
+        summary
+    }
+
+    fn print(&self, false_accept_rate: f64) {
+        println!(
+            "{} photos of {} subjects, with the model {}; faces not found: {}",
+            self.photos, self.subjects, self.model_id, self.faces_not_found
+        );
+        if let Some(accuracy) = self.pair_accuracy {
+            println!(
+                "Pair accuracy: {} (by cosine on the same features: {})",
+                percent(accuracy.by_bstrings),
+                percent(accuracy.by_cosine)
+            );
+        }
+        for table in self.results.tables(false_accept_rate) {
+            print!("\n{table}");
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use image::ImageFormat;
 use walkdir::WalkDir;
 
 const CLUTTER: [&str; 4] = ["Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir"];
@@ -14,40 +14,33 @@ pub struct PhotoFile {
     pub path: PathBuf,
 }
 
-fn is_clutter(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".")
-        || CLUTTER
-            .iter()
-            .any(|clutter| name.eq_ignore_ascii_case(clutter))
+impl AsRef<Path> for PhotoFile {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
 }
 
-/// Every file under each subject's folder, in order of name.
-pub fn photos(folder: &Path) -> Result<Vec<PhotoFile>> {
-    let walk = WalkDir::new(folder)
+/// Every file under each subject's folder, in order of name. Warns of photos outside those.
+pub fn list_photos(folder: &Path) -> Result<Vec<PhotoFile>> {
+    let entries = WalkDir::new(folder)
         .follow_links(true)
         .sort_by_file_name()
-        .into_iter();
+        .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || !is_clutter(entry.file_name()));
     let mut photos = Vec::new();
-    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(entry.file_name())) {
+    for entry in entries {
         let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
+        if !entry.file_type().is_file() {
+            continue;
+        }
         let path = entry.path();
-        if entry.file_type().is_file() && entry.depth() > 1 {
-            let subject = path
-                .strip_prefix(folder)?
-                .iter()
-                .next()
-                .and_then(OsStr::to_str);
-            let subject = subject.with_context(|| {
-                format!(
-                    "the folder of {} has a name that is not UTF-8",
-                    path.display()
-                )
-            })?;
+        let is_in_subject_folder = entry.depth() > 1;
+        if is_in_subject_folder {
             photos.push(PhotoFile {
-                subject: subject.to_owned(),
+                subject: subject_of(path, folder)?,
                 path: path.to_owned(),
             });
-        } else if entry.file_type().is_file() && image::ImageFormat::from_path(path).is_ok() {
+        } else if ImageFormat::from_path(path).is_ok() {
             eprintln!(
                 "{}: passed over, since it is in no subject's folder",
                 path.display()
@@ -62,11 +55,22 @@ pub fn photos(folder: &Path) -> Result<Vec<PhotoFile>> {
     Ok(photos)
 }
 
-/// Drawn only on a terminal.
-pub fn progress(length: u64, counts: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(&format!("{{wide_bar}} {counts}, {{eta}} left"))
-        .expect("a valid template");
-    ProgressBar::new(length)
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear)
+fn is_clutter(name: &OsStr) -> bool {
+    let is_hidden = name.as_encoded_bytes().starts_with(b".");
+    is_hidden
+        || CLUTTER
+            .iter()
+            .any(|clutter| name.eq_ignore_ascii_case(clutter))
+}
+
+/// The name of the first folder on the way from `folder` to `photo`.
+fn subject_of(photo: &Path, folder: &Path) -> Result<String> {
+    let first_folder = photo.strip_prefix(folder)?.iter().next();
+    let subject = first_folder.and_then(OsStr::to_str).with_context(|| {
+        format!(
+            "the folder of {} has a name that is not UTF-8",
+            photo.display()
+        )
+    })?;
+    Ok(subject.to_owned())
 }

@@ -1,18 +1,25 @@
 //! `likeness keys`. It goes to the database, so it works whether or not the service runs.
 
 use anyhow::{Result, ensure};
+use strum::VariantNames;
 use uuid::Uuid;
 
-use super::settings::Settings;
+use super::choices::one_of;
+use super::config::Config;
 use crate::postgres::{Cluster, PrivatePostgres};
 use crate::service::{Name, create_key};
 use crate::store::{Address, Role, Store};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum KeysCommand {
     /// Make a key, and print its secret, which is never shown again
     Create {
-        #[arg(long)]
+        /// What the key may do
+        ///
+        /// - match: Verify and identify, seeing only the decisions
+        /// - write: Also enroll, read and delete
+        /// - admin: Also manage collections and keys
+        #[arg(long, value_parser = one_of::<Role>(Role::VARIANTS), verbatim_doc_comment)]
         role: Role,
         /// Tie the key to one collection
         #[arg(long, value_parser = Name::new)]
@@ -27,19 +34,21 @@ pub enum Command {
     Revoke { id: Uuid },
 }
 
-pub async fn run(settings: Settings, command: Command) -> Result<()> {
-    if let Some(url) = &settings.database_url {
+pub async fn run(config: &Config, command: KeysCommand) -> Result<()> {
+    if let Some(url) = &config.database_url {
         return execute(Address::parse(url)?, command).await;
     }
-    let data_dir = settings.data_dir()?;
-    let _unless_running = PrivatePostgres::start(&data_dir).await?;
-    execute(Cluster::of(&data_dir)?.address(), command).await
+    let data_dir = config.data_dir()?;
+    // Unless the service runs the server already, it runs for as long as this command does.
+    let _postgres = PrivatePostgres::start(&data_dir).await?;
+    let cluster = Cluster::of(&data_dir)?;
+    execute(cluster.address(), command).await
 }
 
-async fn execute(address: Address, command: Command) -> Result<()> {
+async fn execute(address: Address, command: KeysCommand) -> Result<()> {
     let store = Store::open(address, 1).await?;
     match command {
-        Command::Create {
+        KeysCommand::Create {
             role,
             collection,
             label,
@@ -49,17 +58,17 @@ async fn execute(address: Address, command: Command) -> Result<()> {
             eprintln!("Made the key {}. Its secret:", key.id);
             println!("{secret}");
         }
-        Command::List => {
+        KeysCommand::List => {
             for key in store.keys().await? {
-                let (role, collection) = (key.role, key.collection.as_deref().unwrap_or("*"));
-                println!(
-                    "{}\t{role}\t{collection}\t{}",
-                    key.id,
-                    key.label.unwrap_or_default()
-                );
+                let collection = key.collection.as_deref().unwrap_or("*");
+                let label = key.label.unwrap_or_default();
+                println!("{}\t{}\t{collection}\t{label}", key.id, key.role);
             }
         }
-        Command::Revoke { id } => ensure!(store.revoke_key(id).await?, "there is no key {id}"),
+        KeysCommand::Revoke { id } => {
+            let was_there = store.revoke_key(id).await?;
+            ensure!(was_there, "there is no key {id}");
+        }
     }
     store.close().await;
     Ok(())

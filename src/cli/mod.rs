@@ -1,17 +1,23 @@
 //! The commands.
 
+mod admin_key;
+mod choices;
 mod client;
+mod config;
 mod eval;
+mod export;
 mod folder;
+mod import;
 mod keys;
 mod models;
+mod progress;
+mod reading;
 mod serve;
-mod settings;
 mod suites;
 mod train;
-mod transfer;
+mod unfinished;
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -21,60 +27,64 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::settings::{Flags, Settings};
+use self::config::{Config, ConfigFlags};
 
 /// A self-hosted face recognition service.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<CliCommand>,
     #[command(flatten, next_help_heading = "Settings")]
-    flags: Flags,
+    flags: ConfigFlags,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum CliCommand {
     /// Run the service (the default)
     Serve,
     /// Enroll a folder of photos, or load an export, through a running service
-    Import(transfer::Import),
+    Import(import::ImportArguments),
     /// Save a collection as JSON Lines, through a running service
-    Export(transfer::Export),
+    Export(export::ExportArguments),
     /// Measure accuracy on a folder of photos, with no database
-    Eval(eval::Arguments),
+    Eval(eval::EvalArguments),
     /// Make, list and revoke API keys
     #[command(subcommand)]
-    Keys(keys::Command),
+    Keys(keys::KeysCommand),
     /// Get the neural engine's models
     #[command(subcommand)]
-    Models(models::Command),
+    Models(models::ModelsCommand),
     /// Build the built-in model from photos with landmarks
-    Train(train::Arguments),
+    Train(train::TrainArguments),
 }
 
 pub fn run() -> Result<ExitCode> {
     let Cli { command, flags } = Cli::parse();
-    let settings = Settings::load(&flags)?;
+    let config = Config::load(&flags)?;
+    start_logging(config.log);
+    match command.unwrap_or(CliCommand::Serve) {
+        CliCommand::Serve => Runtime::new()?.block_on(serve::run(&config))?,
+        CliCommand::Import(arguments) => return import::run(&config, arguments),
+        CliCommand::Export(arguments) => export::run(&config, arguments)?,
+        CliCommand::Eval(arguments) => eval::run(&config, &arguments)?,
+        CliCommand::Keys(command) => Runtime::new()?.block_on(keys::run(&config, command))?,
+        CliCommand::Models(models::ModelsCommand::Pull) => models::pull(&config)?,
+        CliCommand::Train(arguments) => train::run(&config, &arguments)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn start_logging(level: LevelFilter) {
     // Libraries are held to warnings, since what they log below that can hold data.
     let levels = Targets::new()
-        .with_target("likeness", settings.log)
-        .with_default(settings.log.min(LevelFilter::WARN));
+        .with_target("likeness", level)
+        .with_default(level.min(LevelFilter::WARN));
     let output = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal());
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal());
     tracing_subscriber::registry()
         .with(levels)
         .with(output)
         .init();
-    match command.unwrap_or(Command::Serve) {
-        Command::Serve => Runtime::new()?.block_on(serve::run(settings))?,
-        Command::Import(arguments) => return transfer::import(&settings, arguments),
-        Command::Export(arguments) => transfer::export(&settings, arguments)?,
-        Command::Eval(arguments) => eval::run(&settings, arguments)?,
-        Command::Keys(command) => Runtime::new()?.block_on(keys::run(settings, command))?,
-        Command::Train(arguments) => train::run(&settings, arguments)?,
-        Command::Models(command) => models::run(&settings, command)?,
-    }
-    Ok(ExitCode::SUCCESS)
 }

@@ -6,16 +6,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use glam::UVec2;
 
-use super::eval::{Readings, main_face};
-use super::folder::{self, progress};
+use super::folder::{PhotoFile, list_photos};
+use super::progress;
+use super::reading::{Readings, main_face};
 use crate::eval::report::Report;
-use crate::eval::{kite, ma};
+use crate::eval::{People, kite, ma};
 use crate::model::Model;
 use crate::regional::grid::Grid;
 use crate::regional::{CROP_SIDE, Crop};
 use crate::vision::decode::EncodedImage;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+/// Gallery photos per person, smallest first.
+const DEFAULT_GALLERY_SIZES: [usize; 3] = [2, 5, 8];
+/// A person takes part in a regional experiment with this many photos besides the gallery's.
+const PHOTOS_BESIDES_GALLERY: usize = 2;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Suite {
     /// Kite's Deviations From the Mean
     Dfm,
@@ -25,7 +31,7 @@ pub enum Suite {
 
 #[derive(clap::Args)]
 #[group(id = "suites", requires = "suite")]
-pub struct Arguments {
+pub struct SuiteArguments {
     /// Rerun a thesis's experiments instead
     #[arg(long, conflicts_with_all = ["engine", "values", "false_accept_rate", "pairs"])]
     pub suite: Option<Suite>,
@@ -46,98 +52,103 @@ pub struct Arguments {
     splits: u16,
 }
 
-pub fn run(suite: Suite, folder: &Path, arguments: Arguments, as_json: bool) -> Result<()> {
-    let most = if suite == Suite::Dfm {
-        kite::MOST_PHOTOS
-    } else {
-        ma::MOST_PHOTOS
+pub fn run(suite: Suite, folder: &Path, arguments: &SuiteArguments, as_json: bool) -> Result<()> {
+    let photos = list_photos(folder)?;
+    let most_photos = match suite {
+        Suite::Dfm => kite::MOST_PHOTOS,
+        Suite::Regional => ma::MOST_PHOTOS,
     };
     ensure!(
-        folder::photos(folder)?.len() <= most,
-        "this suite compares all photos with all, and takes up to {most}"
+        photos.len() <= most_photos,
+        "this suite compares all photos with all, and takes up to {most_photos}"
     );
-    let report = if suite == Suite::Dfm {
-        dfm(folder, &arguments)?
-    } else {
-        regional(folder, &arguments)?
+    let report = match suite {
+        Suite::Dfm => run_dfm(folder, photos, arguments)?,
+        Suite::Regional => run_regional(photos, arguments)?,
     };
     if as_json {
         println!("{:#}", report.json);
     } else {
         println!("{}", report.title);
-        report.tables().for_each(|table| print!("\n{table}"));
+        for table in report.tables() {
+            print!("\n{table}");
+        }
     }
-    let Some(file) = arguments.report else {
-        return Ok(());
-    };
-    fs::write(&file, report.html()?).with_context(|| format!("cannot write {}", file.display()))
+    if let Some(file) = &arguments.report {
+        fs::write(file, report.html()?)
+            .with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    Ok(())
 }
 
-fn dfm(folder: &Path, arguments: &Arguments) -> Result<Report> {
+fn run_dfm(folder: &Path, photos: Vec<PhotoFile>, arguments: &SuiteArguments) -> Result<Report> {
     ensure!(
         !arguments.aligned && arguments.gallery.is_empty(),
         "--aligned and --gallery are for --suite regional"
     );
-    let readings = Readings::of(folder, |photo| main_face(&Model::gabor(), photo))?;
-    let people = readings.people();
+    let readings = Readings::of(photos, |image| main_face(&Model::gabor(), image))?;
     ensure!(
-        people.0.iter().filter(|photos| photos.len() >= 2).count() >= 4,
+        people_with_photos(&readings.people, 2) >= 4,
         "this suite takes four people with at least two photos each"
     );
-    let photos = readings.found.into_iter().filter_map(|(file, face)| {
-        Some(kite::GraphedPhoto {
-            name: file.path.strip_prefix(folder).ok()?.display().to_string(),
-            graph: face.graph?,
+    let mut graphed = Vec::new();
+    for (photo, face) in readings.found.iter().zip(readings.faces) {
+        graphed.push(kite::GraphedPhoto {
+            name: photo.path.strip_prefix(folder)?.display().to_string(),
+            graph: face.graph.expect("gabor gives each face a model graph"),
             crop: face.crop,
-        })
-    });
-    Ok(kite::run(&Vec::from_iter(photos), people))
+        });
+    }
+    Ok(kite::run(&graphed, readings.people))
 }
 
-fn regional(folder: &Path, arguments: &Arguments) -> Result<Report> {
-    let crop = |photo: &EncodedImage| match arguments.aligned {
-        true => Ok(Crop::new(
-            photo
-                .decode::<1>()?
-                .scaled(1.0)
-                .0
-                .resized(UVec2::splat(CROP_SIDE as u32))
-                .pixels
-                .as_flattened(),
-        )),
-        false => Ok(Crop::new(
-            &main_face(&Model::gabor(), photo)
-                .context("for ready crops, pass --aligned")?
-                .crop,
-        )),
+fn run_regional(photos: Vec<PhotoFile>, arguments: &SuiteArguments) -> Result<Report> {
+    let readings = if arguments.aligned {
+        Readings::of(photos, crop_of_whole_photo)?
+    } else {
+        Readings::of(photos, crop_of_main_face)?
     };
-    let readings = Readings::of(folder, crop)?;
-    let (people, crops) = (
-        readings.people(),
-        Vec::from_iter(readings.found.into_iter().map(|(_, crop)| crop)),
-    );
-    let is_possible = |&size: &usize| {
-        size == 2
-            || people
-                .0
-                .iter()
-                .filter(|photos| photos.len() >= size + 2)
-                .count()
-                >= 2
+    let gallery_sizes = if arguments.gallery.is_empty() {
+        default_gallery_sizes(&readings.people)
+    } else {
+        arguments.gallery.iter().map(|&size| size.into()).collect()
     };
-    let sizes: Vec<usize> = match &arguments.gallery[..] {
-        [] => [2, 5, 8].into_iter().filter(is_possible).collect(),
-        asked => asked.iter().map(|&size| size.into()).collect(),
-    };
-    let bar = progress(
-        (sizes.len() * usize::from(arguments.splits)) as u64,
-        "{pos} of {len} splits",
-    );
-    ma::Experiment {
-        crops: &crops,
-        people,
+    let splits = usize::from(arguments.splits);
+    let experiment = ma::Experiment {
+        crops: &readings.faces,
+        people: readings.people,
         grid: arguments.grid.clone(),
-        splits: arguments.splits.into(),
+        splits,
+    };
+    let bar = progress::of_items(gallery_sizes.len() * splits, "splits");
+    experiment.run(&gallery_sizes, || bar.inc(1))
+}
+
+fn crop_of_whole_photo(image: &EncodedImage) -> Result<Crop> {
+    let (upright, _) = image.decode::<1>()?.scaled(1.0);
+    let resized = upright.resized(UVec2::splat(CROP_SIDE as u32));
+    Ok(Crop::new(resized.pixels.as_flattened()))
+}
+
+fn crop_of_main_face(image: &EncodedImage) -> Result<Crop> {
+    let face = main_face(&Model::gabor(), image).context("for ready crops, pass --aligned")?;
+    Ok(Crop::new(&face.crop))
+}
+
+/// Those for which two people have enough photos. The smallest is always tried, so that the
+/// experiment says what a folder lacks.
+fn default_gallery_sizes(people: &People) -> Vec<usize> {
+    let [smallest, larger @ ..] = DEFAULT_GALLERY_SIZES;
+    let mut sizes = vec![smallest];
+    for size in larger {
+        if people_with_photos(people, size + PHOTOS_BESIDES_GALLERY) >= 2 {
+            sizes.push(size);
+        }
     }
-    .run(&sizes, || bar.inc(1))
+    sizes
+}
+
+fn people_with_photos(people: &People, at_least: usize) -> usize {
+    let has_enough = |photos: &&Vec<usize>| photos.len() >= at_least;
+    people.0.iter().filter(has_enough).count()
 }

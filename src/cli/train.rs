@@ -5,22 +5,28 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use csv::StringRecord;
 use glam::Vec2;
-use rayon::prelude::*;
 
-use super::folder::progress;
-use super::settings::Settings;
+use super::choices::{PHOTO_ENGINES, one_of};
+use super::config::Config;
+use super::models;
+use super::reading::read_all;
 use crate::model::EngineKind;
 use crate::train::{self, Sample, Source};
 use crate::vision::Engine;
-use crate::vision::decode::EncodedImage;
 use crate::vision::gabor::bunch::{LANDMARKS, Shape};
 use crate::vision::neural::Neural;
 
+/// In each folder, after any are held out.
 const LEAST_PEOPLE: usize = 10;
+/// A corner of the left eye, and the same corner of the right.
+const EYE_CORNERS: [usize; 2] = [6, 12];
+/// Landmarks with those corners closer together than this are not a face's, or not in pixels.
+const MIN_EYE_SPAN: f32 = 8.0;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct TrainArguments {
     /// Folders of `<subject>/<image>` with a `landmarks.csv`, one for each kind of camera
     #[arg(required = true, value_name = "FOLDER")]
     folders: Vec<PathBuf>,
@@ -28,7 +34,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FOLDER")]
     hold_out_half: Vec<PathBuf>,
     /// With `neural`, only its norm and thresholds are learnt
-    #[arg(long, default_value = "gabor")]
+    #[arg(long, default_value = "gabor", value_parser = one_of::<EngineKind>(PHOTO_ENGINES))]
     engine: EngineKind,
     /// Where to write the model. The build embeds `model/gabor.bin` and `model/neural.bin`
     #[arg(long, short, value_name = "FILE", default_value = "model.bin")]
@@ -36,133 +42,143 @@ pub struct Arguments {
 }
 
 /// A photo that a `landmarks.csv` lists.
-struct Labelled {
+struct LabelledPhoto {
     source: Source,
     path: PathBuf,
     shape: Shape,
 }
 
-pub fn run(settings: &Settings, arguments: Arguments) -> Result<()> {
-    if let Some(stray) = arguments
-        .hold_out_half
-        .iter()
-        .find(|folder| !arguments.folders.contains(folder))
-    {
-        anyhow::bail!(
+impl AsRef<Path> for LabelledPhoto {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
+}
+
+pub fn run(config: &Config, arguments: &TrainArguments) -> Result<()> {
+    let photos = training_photos(arguments)?;
+    let model_file = if arguments.engine == EngineKind::Neural {
+        train_neural(config, &photos)?
+    } else {
+        train_gabor(&photos)?
+    };
+    let output = &arguments.output;
+    fs::write(output, model_file).with_context(|| format!("cannot write {}", output.display()))?;
+    println!("Wrote {}", output.display());
+    Ok(())
+}
+
+fn train_gabor(photos: &[LabelledPhoto]) -> Result<Vec<u8>> {
+    let samples = read_all(photos, |photo, image| {
+        Ok(Sample {
+            source: photo.source,
+            picture: image.decode()?,
+            shape: photo.shape,
+        })
+    })?;
+    let model = train::gabor(&samples, |part| {
+        eprintln!("Training {part} on {} photos", samples.len());
+    });
+    Ok(postcard::to_stdvec(&model)?)
+}
+
+/// Photos in which no face is found are left out.
+fn train_neural(config: &Config, photos: &[LabelledPhoto]) -> Result<Vec<u8>> {
+    let [yunet, sface] = models::read_files(config)?;
+    let engine = Engine::Neural(Neural::load(&yunet, &sface)?.into());
+    let embeddings = read_all(photos, |photo, image| {
+        let Some(face) = engine.faces(image, 1)?.pop() else {
+            return Ok(None);
+        };
+        let features = EngineKind::Neural.features(face.description);
+        Ok(Some((photo.source, features)))
+    })?;
+    let prior = train::for_embeddings(embeddings.into_iter().flatten().collect());
+    Ok(postcard::to_stdvec(&prior)?)
+}
+
+fn training_photos(arguments: &TrainArguments) -> Result<Vec<LabelledPhoto>> {
+    for folder in &arguments.hold_out_half {
+        ensure!(
+            arguments.folders.contains(folder),
             "--hold-out-half {} is not one of the folders",
-            stray.display()
+            folder.display()
         );
     }
     let mut photos = Vec::new();
     for (camera, folder) in arguments.folders.iter().enumerate() {
-        let step = if arguments.hold_out_half.contains(folder) {
-            2
-        } else {
-            1
-        };
-        photos.extend(
-            list(folder, camera, step)
-                .with_context(|| format!("cannot train on {}", folder.display()))?,
-        );
+        let is_half_held_out = arguments.hold_out_half.contains(folder);
+        let step = if is_half_held_out { 2 } else { 1 };
+        let of_camera = photos_of_camera(folder, camera, step)
+            .with_context(|| format!("cannot train on {}", folder.display()))?;
+        photos.extend(of_camera);
     }
-    let model = if arguments.engine == EngineKind::Neural {
-        let [yunet, sface] = super::models::files(settings)?;
-        let engine = Engine::Neural(Neural::load(&yunet, &sface)?.into());
-        let embedding = |photo: &Labelled, file: EncodedImage| {
-            Ok(engine
-                .faces(&file, 1)?
-                .pop()
-                .map(|face| (photo.source, EngineKind::Neural.features(face.description))))
-        };
-        postcard::to_stdvec(&train::for_embeddings(
-            read(&photos, embedding)?.into_iter().flatten().collect(),
-        ))?
-    } else {
-        let samples = read(&photos, |photo, file| {
-            Ok(Sample {
-                source: photo.source,
-                picture: file.decode()?,
-                shape: photo.shape,
-            })
-        })?;
-        postcard::to_stdvec(&train::gabor(&samples, |part| {
-            eprintln!("Training {part} on {} photos", samples.len())
-        }))?
-    };
-    fs::write(&arguments.output, model)
-        .with_context(|| format!("cannot write {}", arguments.output.display()))?;
-    println!("Wrote {}", arguments.output.display());
-    Ok(())
-}
-
-fn read<T: Send>(
-    photos: &[Labelled],
-    take: impl Fn(&Labelled, EncodedImage) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let bar = progress(photos.len() as u64, "{pos} of {len} photos");
-    let read_one = |photo: &Labelled| take(photo, EncodedImage::open(&fs::read(&photo.path)?)?);
-    photos
-        .par_iter()
-        .inspect(|_| bar.inc(1))
-        .map(|photo| read_one(photo).with_context(|| photo.path.display().to_string()))
-        .collect()
+    Ok(photos)
 }
 
 /// The photos of every `step`th person, in order of name.
-fn list(folder: &Path, camera: usize, step: usize) -> Result<Vec<Labelled>> {
-    let mut people = BTreeMap::<_, Vec<_>>::new();
-    for (image, shape) in landmarks(&folder.join("landmarks.csv")).context("in landmarks.csv")? {
-        people
-            .entry(image.parent().map(Path::to_owned))
-            .or_default()
-            .push((folder.join(image), shape));
+fn photos_of_camera(folder: &Path, camera: usize, step: usize) -> Result<Vec<LabelledPhoto>> {
+    let rows = read_landmarks(&folder.join("landmarks.csv")).context("in landmarks.csv")?;
+    let mut rows_by_person = BTreeMap::<_, Vec<LandmarksRow>>::new();
+    for row in rows {
+        let subject_folder = row.image.parent().map(Path::to_owned);
+        rows_by_person.entry(subject_folder).or_default().push(row);
     }
+    let people = rows_by_person.len() / step;
     ensure!(
-        people.len() / step >= LEAST_PEOPLE,
-        "it has {} people to train on, and needs {LEAST_PEOPLE}",
-        people.len() / step
+        people >= LEAST_PEOPLE,
+        "it has {people} people to train on, and needs {LEAST_PEOPLE}"
     );
-    let labelled = |(photos, person): (Vec<_>, usize)| {
-        photos.into_iter().map(move |(path, shape)| Labelled {
-            source: Source { camera, person },
-            path,
-            shape,
-        })
-    };
-    Ok(people
-        .into_values()
-        .step_by(step)
-        .zip(0..)
-        .flat_map(labelled)
-        .collect())
+    let mut photos = Vec::new();
+    for (person, rows) in rows_by_person.into_values().step_by(step).enumerate() {
+        for row in rows {
+            photos.push(LabelledPhoto {
+                source: Source { camera, person },
+                path: folder.join(row.image),
+                shape: row.shape,
+            });
+        }
+    }
+    Ok(photos)
+}
+
+struct LandmarksRow {
+    /// From the folder that holds `landmarks.csv`.
+    image: PathBuf,
+    shape: Shape,
 }
 
 /// A header, then for each image its path and `x0,y0` to `x47,y47`.
-fn landmarks(file: &Path) -> Result<Vec<(PathBuf, Shape)>> {
+fn read_landmarks(file: &Path) -> Result<Vec<LandmarksRow>> {
     let mut reader = csv::ReaderBuilder::new()
         .trim(csv::Trim::All)
         .from_path(file)?;
-    let columns = (0..LANDMARKS).flat_map(|node| [format!("x{node}"), format!("y{node}")]);
-    let is_known = reader
-        .headers()?
-        .iter()
-        .map(str::to_lowercase)
-        .eq(["image".to_owned()].into_iter().chain(columns));
     ensure!(
-        is_known,
+        is_landmarks_header(reader.headers()?),
         "the first line must be `image,x0,y0,...,x47,y47`, separated by commas"
     );
-    let row = |row: csv::Result<(PathBuf, Vec<f32>)>| {
-        let (image, values) = row?;
-        let shape: Shape = std::array::from_fn(|node| Vec2::from_slice(&values[2 * node..]));
-        let is_face =
-            shape.iter().all(|point| point.is_finite()) && shape[6].distance(shape[12]) >= 8.0;
+    let mut rows = Vec::new();
+    for record in reader.deserialize() {
+        let (image, coordinates): (PathBuf, Vec<f32>) = record?;
+        let shape = std::array::from_fn(|node| Vec2::from_slice(&coordinates[2 * node..]));
         ensure!(
-            is_face,
+            is_face_in_pixels(&shape),
             "the landmarks of {} are not a face's, in pixels",
             image.display()
         );
-        Ok((image, shape))
-    };
-    reader.deserialize().map(row).collect()
+        rows.push(LandmarksRow { image, shape });
+    }
+    Ok(rows)
+}
+
+fn is_landmarks_header(header: &StringRecord) -> bool {
+    let mut expected = vec!["image".to_owned()];
+    for node in 0..LANDMARKS {
+        expected.extend([format!("x{node}"), format!("y{node}")]);
+    }
+    header.iter().map(str::to_lowercase).eq(expected)
+}
+
+fn is_face_in_pixels(shape: &Shape) -> bool {
+    let [left, right] = EYE_CORNERS.map(|node| shape[node]);
+    shape.iter().all(|point| point.is_finite()) && left.distance(right) >= MIN_EYE_SPAN
 }
