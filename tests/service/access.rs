@@ -1,82 +1,114 @@
 //! Keys, and what each may do.
 
+use crate::support::steps::with_new_key;
 use crate::support::*;
 
+/// Each role may do all that those before it may.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Role {
+    Match,
+    Write,
+    Admin,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Match => "match",
+            Self::Write => "write",
+            Self::Admin => "admin",
+        }
+    }
+}
+
 /// The least role for each operation under `/v1`, by its id in the OpenAPI document.
-fn least_role(operation: &str) -> usize {
+fn least_role(operation: &str) -> Role {
     match operation {
-        "verify" | "identify" => 0,
-        "enroll" | "compare" | "encode" | "import" | "export" => 1,
-        "list_collections" | "get_collection" | "list_duplicates" | "mean_face" => 1,
-        "list_subjects" | "get_subject" | "patch_subject" | "delete_subject" | "list_faces"
-        | "get_face" | "delete_face" => 1,
-        "put_collection" | "patch_collection" | "delete_collection" | "renorm"
-        | "train_regional" => 2,
-        "create_key" | "list_keys" | "revoke_key" => 2,
+        "verify" | "identify" => Role::Match,
+        "enroll" | "compare" | "encode" | "import" | "export" => Role::Write,
+        "list_collections" | "get_collection" | "list_duplicates" | "mean_face" => Role::Write,
+        "list_subjects" | "get_subject" | "patch_subject" | "delete_subject" => Role::Write,
+        "list_faces" | "get_face" | "delete_face" => Role::Write,
+        "put_collection" | "patch_collection" | "delete_collection" => Role::Admin,
+        "renorm" | "train_regional" => Role::Admin,
+        "create_key" | "list_keys" | "revoke_key" => Role::Admin,
         other => panic!("say here who may call `{other}`"),
     }
+}
+
+/// An operation of the API. If its path names a collection, that is `own`.
+struct Route {
+    method: String,
+    path: String,
+    least_role: Role,
+}
+
+impl Route {
+    fn status_for(&self, client: &Client) -> u16 {
+        client.call(&self.method, &self.path, "").status
+    }
+
+    /// Whether a key may call it that has this role, and is tied to this collection or to none.
+    fn allows(&self, role: Role, tied_to: Option<&str>) -> bool {
+        let is_in_reach = tied_to.is_none()
+            || self.path == "/v1/collections"
+            || (tied_to == Some("own") && self.path.contains("/own"));
+        is_in_reach && role >= self.least_role
+    }
+}
+
+/// Every route under `/v1` in the OpenAPI document.
+fn routes(server: &Server) -> Vec<Route> {
+    let document = server.get("/openapi.json").json(200);
+    let mut routes = Vec::new();
+    for (pattern, operations) in document["paths"].as_object().unwrap() {
+        if !pattern.starts_with("/v1") {
+            continue;
+        }
+        let path = pattern
+            .replace("{collection}", "own")
+            .replace("{subject}", "Ann")
+            .replace("{id}", &uuid::Uuid::nil().to_string());
+        for (method, operation) in operations.as_object().unwrap() {
+            routes.push(Route {
+                method: method.to_uppercase(),
+                path: path.clone(),
+                least_role: least_role(operation["operationId"].as_str().unwrap()),
+            });
+        }
+    }
+    routes
+}
+
+fn key_holder(server: &Server, role: Role, tied_to: Option<&str>) -> Client {
+    with_new_key(server, json!({"role": role.name(), "collection": tied_to}))
 }
 
 #[test]
 fn every_route_holds_against_every_role_and_against_keys_of_another_collection() {
     let server = Server::start();
     server.make("other", json!({}));
-    let holder = |role: &str, collection: Option<&str>| {
-        server.with_key(
-            server
-                .post("/v1/keys", json!({"role": role, "collection": collection}))
-                .json(201)["key"]
-                .as_str()
-                .unwrap(),
-        )
-    };
-    let document = server.get("/openapi.json").json(200);
-    for (template, operations) in document["paths"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .filter(|(path, _)| path.starts_with("/v1"))
-    {
-        let path = template
-            .replace("{collection}", "own")
-            .replace("{subject}", "Ann")
-            .replace("{id}", &uuid::Uuid::nil().to_string());
-        for (method, operation) in operations.as_object().unwrap() {
-            let status = |client: &Client| client.call(&method.to_uppercase(), &path, "").status;
-            assert_eq!(
-                [
-                    status(&server.with_key("")),
-                    status(&server.with_key("lk_wrong"))
-                ],
-                [401; 2],
-                "{method} {path}"
-            );
-            for (level, role) in ["match", "write", "admin"].into_iter().enumerate() {
-                for tie in [None, Some("own"), Some("other")] {
-                    server.within("own").call("PUT", "", "");
-                    let in_reach = tie.is_none()
-                        || template == "/v1/collections"
-                        || (tie == Some("own") && path.contains("/own"));
-                    let allowed =
-                        in_reach && level >= least_role(operation["operationId"].as_str().unwrap());
-                    let status = status(&holder(role, tie));
-                    assert!(
-                        status != 401 && status < 500 && (status != 403) == allowed,
-                        "{status} for {method} {path} as {role} of {tie:?}"
-                    );
-                }
+    for route in routes(&server) {
+        let call = format!("{} {}", route.method, route.path);
+        for key in ["", "lk_wrong"] {
+            assert_eq!(route.status_for(&server.with_key(key)), 401, "{call}");
+        }
+        for role in [Role::Match, Role::Write, Role::Admin] {
+            for tied_to in [None, Some("own"), Some("other")] {
+                // An earlier call may have deleted the collection.
+                server.within("own").call("PUT", "", "");
+                let status = route.status_for(&key_holder(&server, role, tied_to));
+                let case = format!("{status} for {call} as {} of {tied_to:?}", role.name());
+                assert_ne!(status, 401, "{case}");
+                assert!(status < 500, "{case}");
+                assert_eq!(status != 403, route.allows(role, tied_to), "{case}");
             }
         }
     }
-    assert_eq!(
-        column(
-            &holder("admin", Some("other"))
-                .get("/v1/collections")
-                .json(200)["collections"],
-            "name"
-        ),
-        json!(["other"])
-    );
+
+    let admin_of_other = key_holder(&server, Role::Admin, Some("other"));
+    let listed = admin_of_other.get("/v1/collections").json(200);
+    assert_eq!(column(&listed["collections"], "name"), json!(["other"]));
 }
 
 #[test]
@@ -88,6 +120,7 @@ fn a_match_key_sees_decisions_only_and_stops_when_revoked_on_any_replica() {
         .post("/v1/keys", json!({"role": "match", "label": "door"}))
         .json(201);
     let secret = key["key"].as_str().unwrap();
+
     let door = replica.with_key(secret);
     assert_eq!(
         door.verify("Ann", photo(0, 0)),
@@ -97,19 +130,17 @@ fn a_match_key_sees_decisions_only_and_stops_when_revoked_on_any_replica() {
         door.identify(photo(0, 0)),
         json!({"match": true, "subject": "Ann", "box": face_box})
     );
-    assert!(
-        !server.database.dump().contains(secret) && !server.get("/v1/keys").text().contains(secret)
-    );
-    server
-        .delete(&format!("/v1/keys/{}", key["id"].as_str().unwrap()))
-        .json(204);
+    assert!(!server.database.dump().contains(secret));
+    assert!(!server.get("/v1/keys").text().contains(secret));
+
+    let id = key["id"].as_str().unwrap();
+    server.delete(&format!("/v1/keys/{id}")).json(204);
     door.post("identify", photo(0, 0))
         .problem(401, "unauthorized", "revoked");
+
+    let tied_to_nothing = json!({"role": "match", "collection": "nowhere"});
     server
-        .post(
-            "/v1/keys",
-            json!({"role": "match", "collection": "nowhere"}),
-        )
+        .post("/v1/keys", tied_to_nothing)
         .problem(404, "not_found", "nowhere");
 }
 
@@ -126,12 +157,13 @@ fn health_metrics_and_docs_need_no_key_and_hold_no_names() {
     ] {
         assert_eq!(anyone.get(path).status, 200, "{path}");
     }
+
     let metrics = anyone.get("/metrics").text();
-    assert!(
-        metrics.contains(
-            r#"route="/v1/collections/{collection}/subjects/{subject}/faces",status="201"} 1"#
-        ) && !metrics.contains("Annabel")
-    );
+    let one_enrollment =
+        r#"route="/v1/collections/{collection}/subjects/{subject}/faces",status="201"} 1"#;
+    assert!(metrics.contains(one_enrollment));
+    assert!(!metrics.contains("Annabel"));
+
     let missing = anyone.get("/nothing");
     missing.problem(404, "not_found", "/docs");
     assert!(missing.headers.contains_key("x-request-id"));
@@ -140,33 +172,29 @@ fn health_metrics_and_docs_need_no_key_and_hold_no_names() {
         .problem(405, "method_not_allowed", "/docs");
 }
 
+fn allows_origin(server: &Server, origin: &str) -> bool {
+    let headers = [
+        ("Origin", origin),
+        ("Access-Control-Request-Method", "POST"),
+    ];
+    let preflight = server
+        .try_call("OPTIONS", "identify", &headers, "")
+        .unwrap();
+    preflight
+        .headers
+        .contains_key("access-control-allow-origin")
+}
+
 #[test]
 fn only_the_listed_origins_may_call_from_a_browser() {
-    let allowed = |server: &Server, origin: &str| {
-        let preflight = server.try_call(
-            "OPTIONS",
-            "identify",
-            &[
-                ("Origin", origin),
-                ("Access-Control-Request-Method", "POST"),
-            ],
-            "",
-        );
-        preflight
-            .unwrap()
-            .headers
-            .contains_key("access-control-allow-origin")
-    };
     let closed = Server::start();
     let open = Server::on(
         &closed.database,
         &[("LIKENESS_CORS_ORIGINS", "https://app.example")],
     );
-    assert!(
-        allowed(&open, "https://app.example")
-            && !allowed(&open, "https://other.example")
-            && !allowed(&closed, "https://app.example")
-    );
+    assert!(allows_origin(&open, "https://app.example"));
+    assert!(!allows_origin(&open, "https://other.example"));
+    assert!(!allows_origin(&closed, "https://app.example"));
 }
 
 #[test]
@@ -176,8 +204,9 @@ fn the_committed_openapi_document_is_the_served_one() {
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(file, &served).unwrap();
     }
+    let committed = std::fs::read_to_string(file).unwrap();
     assert!(
-        std::fs::read_to_string(file).unwrap() == served,
+        committed == served,
         "run `UPDATE_OPENAPI=1 cargo test openapi`"
     );
 }

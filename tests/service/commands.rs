@@ -2,34 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
 use crate::support::faces::{blank, write_folder};
 use crate::support::server::{likeness, serve};
 use crate::support::*;
-
-/// What it printed: to standard output, and to standard error.
-#[track_caller]
-pub fn succeeds(command: &mut Command) -> (String, String) {
-    let output = command.output().unwrap();
-    let [printed, complaints] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success(), "{printed}{complaints}");
-    (printed, complaints)
-}
-
-#[track_caller]
-pub fn fails_naming(command: &mut Command, cause: &str) {
-    let output = command.output().unwrap();
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        !output.status.success() && complaint.contains(cause),
-        "{complaint}"
-    );
-}
 
 #[test]
 fn with_nothing_configured_it_runs_its_own_postgresql_and_loses_nothing_to_kill_9() {
@@ -39,120 +17,116 @@ fn with_nothing_configured_it_runs_its_own_postgresql_and_loses_nothing_to_kill_
         .tempdir()
         .unwrap();
     let data_dir = home.path().join("a long folder name ".repeat(7));
-    let (process, client) = serve(&mut likeness(&data_dir));
-    assert_eq!(
-        fs::metadata(data_dir.join("admin.key"))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o600
-    );
-    let key = fs::read_to_string(data_dir.join("admin.key")).unwrap();
-    client.with_key(key.trim()).enroll("Ann", photo(0, 0));
+    let command = || likeness(&data_dir);
+
+    let (process, client) = serve(&mut command());
+    let key_file = data_dir.join("admin.key");
+    let mode = fs::metadata(&key_file).unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
+    let admin_key = fs::read_to_string(&key_file).unwrap();
+    client.with_key(admin_key.trim()).enroll("Ann", photo(0, 0));
     fails_naming(
-        likeness(&data_dir).args(["--listen", "127.0.0.1:0"]),
+        command().args(["--listen", "127.0.0.1:0"]),
         "another Likeness",
     );
-    let (door_key, _) = succeeds(
-        likeness(&data_dir).args(["keys", "create", "--role", "match", "--label", "door"]),
-    );
+    let create_key = ["keys", "create", "--role", "match", "--label", "door"];
+    let door_key = succeeds(command().args(create_key)).stdout;
     drop(process);
 
-    let (mut process, client) = serve(&mut likeness(&data_dir));
-    assert_eq!(
-        client.with_key(door_key.trim()).identify(photo(0, 0))["subject"],
-        "Ann"
-    );
-    assert_eq!(client.with_key(key.trim()).collection()["faces"], 1);
-    kill(Pid::from_raw(process.0.id() as i32), Signal::SIGTERM).unwrap();
+    let (mut process, client) = serve(&mut command());
+    let door = client.with_key(door_key.trim());
+    assert_eq!(door.identify(photo(0, 0))["subject"], "Ann");
+    assert_eq!(client.with_key(admin_key.trim()).collection()["faces"], 1);
+    process.signal(Signal::SIGTERM);
     assert!(process.0.wait().unwrap().success());
     assert!(!data_dir.join("postgres/postmaster.pid").exists());
 
-    let (list, _) = succeeds(likeness(&data_dir).args(["keys", "list"]));
+    let list = succeeds(command().args(["keys", "list"])).stdout;
     assert!(list.ends_with("\tmatch\t*\tdoor\n"), "{list}");
-    succeeds(likeness(&data_dir).args(["keys", "revoke", &list[..36]]));
-    fails_naming(
-        likeness(&data_dir).args(["keys", "revoke", &list[..36]]),
-        "no key",
-    );
+    let key_id = &list[..36];
+    succeeds(command().args(["keys", "revoke", key_id]));
+    fails_naming(command().args(["keys", "revoke", key_id]), "no key");
 }
 
 #[test]
 fn a_bad_setting_stops_the_start_and_is_named() {
     let folder = tempfile::tempdir().unwrap();
+    let command = || likeness(folder.path());
     let file = folder.path().join("settings.toml");
     fs::write(&file, "wrokers = 2").unwrap();
-    fails_naming(
-        likeness(folder.path()).arg("--config").arg(&file),
-        "wrokers",
-    );
-    fails_naming(
-        likeness(folder.path()).args(["--config", "missing.toml"]),
-        "missing.toml",
-    );
-    let variables = [
-        ("LIKENESS_QUEU", "2", "queu"),
-        ("LIKENESS_QUEUE", "many", "QUEUE"),
-        ("LIKENESS_ADMIN_KEY", "1234", "admin_key"),
-    ];
-    for (name, value, cause) in variables.into_iter().chain([
-        ("LIKENESS_KERNEL", "mmx", "kernel"),
-        ("DATABASE_URL", "nonsense", "DATABASE_URL"),
-    ]) {
-        fails_naming(likeness(folder.path()).env(name, value), cause);
+
+    fails_naming(command().arg("--config").arg(&file), "wrokers");
+    fails_naming(command().args(["--config", "missing.toml"]), "missing.toml");
+    fails_naming(command().env("LIKENESS_QUEU", "2"), "queu");
+    fails_naming(command().env("LIKENESS_QUEUE", "many"), "QUEUE");
+    fails_naming(command().env("LIKENESS_ADMIN_KEY", "1234"), "admin_key");
+    fails_naming(command().env("LIKENESS_KERNEL", "mmx"), "kernel");
+    fails_naming(command().env("DATABASE_URL", "nonsense"), "DATABASE_URL");
+}
+
+/// For each person, two genuine pairs, and two impostor pairs with the next person.
+fn pair_list(people: usize) -> String {
+    let mut lines = String::new();
+    for person in 0..people {
+        let next = person + 1;
+        lines += &format!("p{person}\t1\t2\n");
+        lines += &format!("p{person}\t1\t3\n");
+        lines += &format!("p{person}\t1\tp{next}\t2\n");
+        lines += &format!("p{person}\t3\tp{next}\t1\n");
     }
+    lines
 }
 
 #[test]
 fn eval_measures_a_folder_without_a_database() {
     let folder = tempfile::tempdir().unwrap();
-    let (faces, pairs) = (folder.path().join("faces"), folder.path().join("pairs.txt"));
+    let faces = folder.path().join("faces");
     write_folder(&faces, 13, 5);
     fs::write(faces.join("p0/blank.png"), blank()).unwrap();
     fs::write(faces.join("p0/.DS_Store"), "").unwrap();
-    fs::write(
-        &pairs,
-        String::from_iter((0..12).map(|p| {
-            format!(
-                "p{p}\t1\t2\np{p}\t1\t3\np{p}\t1\tp{0}\t2\np{p}\t3\tp{0}\t1\n",
-                p + 1
-            )
-        })),
-    )
-    .unwrap();
-    let (json, complaints) = succeeds(
-        likeness(folder.path())
-            .arg("eval")
-            .arg(&faces)
-            .arg("--json")
-            .arg("--pairs")
-            .arg(&pairs),
+    let pairs = folder.path().join("pairs.txt");
+    fs::write(&pairs, pair_list(12)).unwrap();
+    let eval = || {
+        let mut command = likeness(folder.path());
+        command.arg("eval");
+        command
+    };
+
+    let printed = succeeds(eval().arg(&faces).args(["--json", "--pairs"]).arg(&pairs));
+    assert!(
+        printed.stderr.contains("blank.png: no face"),
+        "{}",
+        printed.stderr
     );
-    let results: Value = serde_json::from_str(&json).unwrap();
-    assert!(complaints.contains("blank.png: no face"), "{complaints}");
-    assert_eq!(
-        (&results["photos"], &results["faces_not_found"]),
-        (&json!(66), &json!(1))
-    );
+    let results: Value = serde_json::from_str(&printed.stdout).unwrap();
+    assert_eq!(results["photos"], 66);
+    assert_eq!(results["faces_not_found"], 1);
     let measure = |name: &str| results[name].as_f64().unwrap();
-    assert!(
-        measure("rank1") > 0.9 && measure("rank1") > measure("rank1_cosine"),
-        "{results}"
-    );
-    assert!(
-        measure("auc") > 0.97 && measure("eer") < 0.08 && measure("pair_accuracy") > 0.85,
-        "{results}"
-    );
-    assert!(
-        succeeds(likeness(folder.path()).arg("eval").arg(&faces))
-            .0
-            .contains("Rank-1")
-    );
-    fails_naming(
-        likeness(folder.path()).arg("eval").arg(faces.join("p0")),
-        "<subject>/<image>",
-    );
+    assert!(measure("rank1") > 0.9, "{results}");
+    assert!(measure("rank1") > measure("rank1_cosine"), "{results}");
+    assert!(measure("auc") > 0.97, "{results}");
+    assert!(measure("eer") < 0.08, "{results}");
+    assert!(measure("pair_accuracy") > 0.85, "{results}");
+
+    assert!(succeeds(eval().arg(&faces)).stdout.contains("Rank-1"));
+    fails_naming(eval().arg(faces.join("p0")), "<subject>/<image>");
+}
+
+/// The landmarks that the server finds in the photos of `write_folder`, as `train` reads them.
+fn landmarks_csv(server: &Server, people: usize, shots: usize) -> String {
+    let mut csv = String::from("image");
+    for node in 0..48 {
+        csv += &format!(",x{node},y{node}");
+    }
+    csv.push('\n');
+    for person in 0..people {
+        for shot in 0..shots {
+            let face = server.encode(photo(person, shot));
+            let landmarks = face["landmarks"].to_string().replace(['[', ']'], "");
+            csv += &format!("p{person}/p{person}_{:04}.pgm,{landmarks}\n", shot + 1);
+        }
+    }
+    csv
 }
 
 #[test]
@@ -164,23 +138,18 @@ fn train_gives_the_same_working_model_twice() {
     let server = Server::start();
     let folder = server.folder.path();
     write_folder(&folder.join("faces"), 10, 3);
-    let mut csv = format!(
-        "image{}\n",
-        String::from_iter((0..48).map(|node| format!(",x{node},y{node}")))
-    );
-    for (person, shot) in (0..10).flat_map(|person| (0..3).map(move |shot| (person, shot))) {
-        let landmarks = server.encode(photo(person, shot))["landmarks"]
-            .to_string()
-            .replace(['[', ']'], "");
-        csv += &format!("p{person}/p{person}_{:04}.pgm,{landmarks}\n", shot + 1);
-    }
+    let csv = landmarks_csv(&server, 10, 3);
     fails_naming(&mut server.command(&["train", "faces"]), "landmarks.csv");
     fs::write(folder.join("faces/landmarks.csv"), csv).unwrap();
-    let [first, second] = ["a.bin", "b.bin"].map(|file| {
+
+    let train = |file: &str| {
         succeeds(&mut server.command(&["train", "faces", "--output", file]));
         fs::read(folder.join(file)).unwrap()
-    });
+    };
+    let first = train("a.bin");
+    let second = train("b.bin");
     assert!(first == second);
+
     let engine = Engine::Gabor(postcard::from_bytes::<(_, Prior)>(&first).unwrap().0);
     let found = (0..10)
         .filter(|&person| {

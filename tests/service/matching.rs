@@ -2,40 +2,45 @@
 
 use image::ImageFormat;
 
-use crate::support::faces::{base64, blank, random_template, saved, scene};
+use crate::support::bodies::{by_random_template, random_template_line};
+use crate::support::faces::{base64, blank, saved, scene};
+use crate::support::steps::{compare, enroll_people, import};
 use crate::support::*;
 
 #[test]
 fn most_photos_are_nearest_to_their_own_person() {
     let server = Server::start();
-    (0..PEOPLE.len()).for_each(|person| drop(server.enroll(&person.to_string(), photo(person, 0))));
-    let probes: Vec<_> = (0..PEOPLE.len())
-        .flat_map(|person| (1..PEOPLE[person].len()).map(move |shot| (person, shot)))
-        .collect();
-    let answers = probes.iter().map(|&(person, shot)| {
-        (
-            json!(person.to_string()),
-            server.identify(photo(person, shot)),
-        )
-    });
-    let (mut nearest, mut matched) = (0, 0);
-    for (name, face) in answers {
-        nearest += usize::from(face["candidates"][0]["subject"] == name);
-        matched += usize::from(face["subject"] == name);
-        assert!(
-            face["subject"].is_null() || face["subject"] == name,
-            "{name} was taken for another: {face}"
-        );
-        assert_eq!(
-            face["match"],
-            face["candidates"][0]["distance"].as_f64() <= face["threshold"].as_f64()
-        );
+    enroll_people(&server, 0..PEOPLE.len());
+
+    let mut probes = 0;
+    let mut ranked_first = 0;
+    let mut matched = 0;
+    for (person, photos) in PEOPLE.iter().enumerate() {
+        let name = person.to_string();
+        for probe in photos.iter().skip(1) {
+            let face = server.identify(probe.clone());
+            let nearest = &face["candidates"][0];
+            probes += 1;
+            if nearest["subject"] == name {
+                ranked_first += 1;
+            }
+            if face["subject"] == name {
+                matched += 1;
+            } else {
+                assert!(
+                    face["subject"].is_null(),
+                    "{name} was taken for another: {face}"
+                );
+            }
+            let is_within_threshold = nearest["distance"].as_f64() <= face["threshold"].as_f64();
+            assert_eq!(face["match"], is_within_threshold);
+        }
     }
     assert!(
-        nearest * 100 >= probes.len() * 90 && matched * 100 >= probes.len() * 40,
-        "{nearest} and {matched} of {}",
-        probes.len()
+        ranked_first * 100 >= probes * 90,
+        "{ranked_first} of {probes}"
     );
+    assert!(matched * 100 >= probes * 40, "{matched} of {probes}");
 }
 
 #[test]
@@ -44,28 +49,29 @@ fn a_stranger_is_no_one_though_someone_is_nearest() {
     assert_eq!(server.identify(photo(2, 0))["candidates"], json!([]));
     server.enroll("Ann", photo(0, 0));
     server.enroll("Bo", photo(1, 0));
+
     let face = server.identify(photo(2, 0));
-    assert_eq!(
-        (&face["match"], &face["subject"]),
-        (&json!(false), &Value::Null)
-    );
-    assert_eq!(face["candidates"].as_array().unwrap().len(), 2);
+    assert_eq!(face["match"], false);
+    assert_eq!(face["subject"], Value::Null);
+    assert_eq!(length(&face["candidates"]), 2);
     assert_eq!(server.verify("Ann", photo(2, 0))["match"], false);
 }
 
 #[test]
 fn candidates_are_distinct_subjects_each_with_its_nearest_face() {
     let server = Server::start();
-    let faces: Vec<Value> = (0..5)
-        .map(|shot| server.enroll("Ann", photo(0, shot)))
-        .collect();
-    let other = server.enroll("Bo", photo(1, 0));
-    let candidates =
-        server.post("identify?limit=2", photo(0, 3)).json(200)["faces"][0]["candidates"].take();
-    assert_eq!(column(&candidates, "subject"), json!(["Ann", "Bo"]));
+    let mut anns_faces = Vec::new();
+    for shot in 0..5 {
+        anns_faces.push(server.enroll("Ann", photo(0, shot)));
+    }
+    let bos_face = server.enroll("Bo", photo(1, 0));
+
+    let identified = server.post("identify?limit=2", photo(0, 3)).json(200);
+    let candidates = &identified["faces"][0]["candidates"];
+    assert_eq!(column(candidates, "subject"), json!(["Ann", "Bo"]));
     assert_eq!(
-        column(&candidates, "face_id"),
-        json!([faces[3]["face_id"], other["face_id"]])
+        column(candidates, "face_id"),
+        json!([anns_faces[3]["face_id"], bos_face["face_id"]])
     );
     server
         .post("identify?limit=0", photo(0, 3))
@@ -75,23 +81,18 @@ fn candidates_are_distinct_subjects_each_with_its_nearest_face() {
 #[test]
 fn every_form_of_a_face_gives_the_same_answer() {
     let server = Server::start();
-    server.enroll("Ann", photo(0, 0));
-    let (bytes, expected) = (
-        photo(0, 1),
-        server.verify("Ann", photo(0, 1))["distance"].take(),
-    );
-    let whole_reply = server.post("encode", bytes.clone()).json(200);
+    let enrolled = photo(0, 0);
+    let probe = photo(0, 1);
+    server.enroll("Ann", enrolled.clone());
+    let expected = server.verify("Ann", probe.clone())["distance"].take();
+
+    let whole_reply = server.post("encode", probe.clone()).json(200);
     let encoded = whole_reply["faces"][0].clone();
-    assert_eq!(
-        (
-            encoded["landmarks"].as_array().unwrap().len(),
-            encoded["graph"].as_array().unwrap().len()
-        ),
-        (48, 48)
-    );
+    assert_eq!(length(&encoded["landmarks"]), 48);
+    assert_eq!(length(&encoded["graph"]), 48);
     let forms = [
-        json!({"image": base64(&bytes)}),
-        json!({"image": format!("data:image/x-portable-graymap;base64,{}", base64(&bytes))}),
+        json!({"image": base64(&probe)}),
+        json!({"image": format!("data:image/x-portable-graymap;base64,{}", base64(&probe))}),
         json!({"graph": encoded["graph"]}),
         json!({"template": encoded["template"]}),
         json!({"template": {"norm": 1, "bits": encoded["template"]["bits"]}}),
@@ -101,58 +102,38 @@ fn every_form_of_a_face_gives_the_same_answer() {
     for form in forms {
         assert_eq!(server.verify("Ann", form)["distance"], expected);
     }
-    assert_eq!(
-        server
-            .post_form("subjects/Ann/verify", &[], &[("image", &bytes)])
-            .json(200)["distance"],
-        expected
-    );
-    assert_eq!(
-        server
-            .post_form("compare", &[], &[("a", &photo(0, 0)), ("b", &bytes)])
-            .json(200)["distance"],
-        expected
-    );
-    assert_eq!(
-        server
-            .post(
-                "compare",
-                json!({"a": base64(&photo(0, 0)), "b": {"image": base64(&bytes)}})
-            )
-            .json(200)["distance"],
-        expected
-    );
+
+    let verified_as_form = server.post_form("subjects/Ann/verify", &[], &[("image", &probe)]);
+    assert_eq!(verified_as_form.json(200)["distance"], expected);
+    let compared_as_form = compare(&server, &enrolled, &probe);
+    assert_eq!(compared_as_form.json(200)["distance"], expected);
+    let pair = json!({"a": base64(&enrolled), "b": {"image": base64(&probe)}});
+    assert_eq!(server.post("compare", pair).json(200)["distance"], expected);
 }
 
 #[test]
 fn faces_are_found_anywhere_at_any_size_and_the_most_prominent_comes_first() {
     let server = Server::start();
-    (0..3).for_each(|person| drop(server.enroll(&person.to_string(), photo(person, 0))));
-    let group = saved(
-        scene(
-            900,
-            600,
-            &[(0, 0, 0, 0.64), (1, 300, 150, 2.5), (2, 760, 440, 1.3)],
-        ),
-        ImageFormat::Jpeg,
-    );
+    enroll_people(&server, 0..3);
+    let places = [(0, 0, 0, 0.64), (1, 300, 150, 2.5), (2, 760, 440, 1.3)];
+    let group = saved(scene(900, 600, &places), ImageFormat::Jpeg);
+
     let faces = server.post("identify", group.clone()).json(200)["faces"].take();
     assert_eq!(column(&faces, "subject"), json!(["1", "2", "0"]));
-    let main = &faces[0]["box"];
-    assert!(
-        (290..340).contains(&main["x"].as_i64().unwrap())
-            && (160..240).contains(&main["width"].as_i64().unwrap()),
-        "{main}"
-    );
+    let main_box = &faces[0]["box"];
+    let x = main_box["x"].as_i64().unwrap();
+    let width = main_box["width"].as_i64().unwrap();
+    assert!((290..340).contains(&x), "{main_box}");
+    assert!((160..240).contains(&width), "{main_box}");
+
     assert_eq!(server.verify("1", group.clone())["match"], true);
     assert_eq!(server.verify("2", group.clone())["match"], false);
+
     server
         .post("subjects/new/faces", group.clone())
         .problem(422, "several_faces", "face=main");
-    assert_eq!(
-        server.post("subjects/new/faces?face=main", group).json(201)["box"],
-        *main
-    );
+    let enrolled = server.post("subjects/new/faces?face=main", group).json(201);
+    assert_eq!(enrolled["box"], *main_box);
 }
 
 #[test]
@@ -166,12 +147,8 @@ fn no_face_is_an_empty_list_or_names_the_image() {
     server
         .post("subjects/Ann/verify", blank())
         .problem(422, "no_face", "48 pixels");
-    server
-        .post_form("compare", &[], &[("a", &photo(0, 0)), ("b", &blank())])
-        .problem(422, "no_face", "`b`");
-    server
-        .post_form("compare", &[], &[("a", b"text"), ("b", &photo(0, 0))])
-        .problem(422, "bad_image", "`a`");
+    compare(&server, &photo(0, 0), &blank()).problem(422, "no_face", "`b`");
+    compare(&server, b"text", &photo(0, 0)).problem(422, "bad_image", "`a`");
     server
         .post("subjects/Bo/verify", photo(0, 0))
         .problem(404, "not_found", "Bo");
@@ -183,16 +160,14 @@ fn no_face_is_an_empty_list_or_names_the_image() {
 
 #[test]
 fn every_kernel_gives_the_same_answers_in_a_gallery_large_enough_to_skip() {
+    const TEMPLATES: u64 = 20_000;
     let server = Server::start();
-    let lines: String = (0..20_000)
-        .map(|seed| {
-            format!(
-                "{}\n",
-                json!({"subject": format!("r{seed}"), "template": random_template(seed)})
-            )
-        })
-        .collect();
-    server.post("import", &*lines).json(200);
+    let mut lines = String::new();
+    for seed in 0..TEMPLATES {
+        lines += &random_template_line(&format!("r{seed}"), seed);
+        lines.push('\n');
+    }
+    import(&server, &lines);
     server.enroll("Ann", photo(0, 0));
     let expected = server.identify(photo(0, 0));
     assert_eq!(expected["subject"], "Ann");
@@ -200,15 +175,9 @@ fn every_kernel_gives_the_same_answers_in_a_gallery_large_enough_to_skip() {
         let replica = Server::on(&server.database, &[("LIKENESS_KERNEL", kernel.name)]);
         assert_eq!(replica.identify(photo(0, 0)), expected, "{}", kernel.name);
         // Probes that share a pass each get their own answer.
-        std::thread::scope(|scope| {
-            for (seed, replica) in (0..20_000).step_by(700).map(|seed| (seed, &replica)) {
-                scope.spawn(move || {
-                    assert_eq!(
-                        replica.identify(json!({"template": random_template(seed)}))["subject"],
-                        format!("r{seed}")
-                    )
-                });
-            }
+        at_once((0..TEMPLATES).step_by(700), |seed| {
+            let face = replica.identify(by_random_template(seed));
+            assert_eq!(face["subject"], format!("r{seed}"));
         });
     }
 }

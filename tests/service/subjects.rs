@@ -1,8 +1,14 @@
 //! Collections, subjects and faces as resources.
 
-use crate::support::faces::random_template;
-use crate::support::server::subject;
+use crate::support::bodies::by_random_template;
+use crate::support::client::subject;
+use crate::support::steps::{change_settings, patch, with_new_key};
 use crate::support::*;
+
+#[track_caller]
+fn names_listed(server: &Server, path: &str) -> Value {
+    column(&server.get(path).json(200)["subjects"], "subject")
+}
 
 #[test]
 fn any_printable_name_works_everywhere() {
@@ -12,31 +18,38 @@ fn any_printable_name_works_everywhere() {
     ] {
         assert_eq!(server.enroll(name, photo(0, 0))["subject"], name);
         let search = subject(name).replace("subjects/", "subjects?search=");
-        assert_eq!(
-            column(&server.get(&search).json(200)["subjects"], "subject"),
-            json!([name])
-        );
+        assert_eq!(names_listed(&server, &search), json!([name]));
         assert_eq!(server.verify(name, photo(0, 0))["match"], true);
         server.delete(&subject(name)).json(204);
     }
+
+    // Names are normalised and trimmed, and a search ignores case: it is for "OË".
     server.enroll("Zoe\u{308}", photo(0, 0));
     assert_eq!(server.get(&subject(" Zoë ")).json(200)["subject"], "Zoë");
     assert_eq!(
-        column(
-            &server.get("subjects?search=O%C3%8B").json(200)["subjects"],
-            "subject"
-        ),
+        names_listed(&server, "subjects?search=O%C3%8B"),
         json!(["Zoë"])
     );
-    for (name, cause) in [
-        ("a\0b", "NUL"),
-        ("..", ".."),
-        ("  ", "blank"),
-        (&"x".repeat(257), "256"),
-    ] {
-        server
-            .post(&format!("{}/faces", subject(name)), photo(0, 0))
-            .problem(422, "bad_name", cause);
+
+    let enroll_as = |name: &str| server.post(&format!("{}/faces", subject(name)), photo(0, 0));
+    enroll_as("a\0b").problem(422, "bad_name", "NUL");
+    enroll_as("..").problem(422, "bad_name", "..");
+    enroll_as("  ").problem(422, "bad_name", "blank");
+    enroll_as(&"x".repeat(257)).problem(422, "bad_name", "256");
+}
+
+/// All items of a list, fetched two to a page.
+fn read_in_pages(server: &Server, path: &str, list: &str) -> Value {
+    let mut items = Vec::new();
+    let mut page = server.get(&format!("{path}?limit=2")).json(200);
+    loop {
+        items.extend_from_slice(page[list].as_array().unwrap());
+        let Some(cursor) = page["next_cursor"].as_str() else {
+            return Value::Array(items);
+        };
+        page = server
+            .get(&format!("{path}?limit=2&cursor={cursor}"))
+            .json(200);
     }
 }
 
@@ -44,74 +57,41 @@ fn any_printable_name_works_everywhere() {
 fn lists_are_paged_by_cursor() {
     let server = Server::start();
     for seed in 0..5 {
-        server.enroll(
-            &format!("s{seed}"),
-            json!({"template": random_template(seed)}),
-        );
-        server.enroll("s0", json!({"template": random_template(100 + seed)}));
+        server.enroll(&format!("s{seed}"), by_random_template(seed));
+        server.enroll("s0", by_random_template(100 + seed));
     }
-    let pages = |path: &str, list: &str| {
-        let next = |page: &Value| {
-            Some(
-                server
-                    .get(&format!(
-                        "{path}?limit=2&cursor={}",
-                        page["next_cursor"].as_str()?
-                    ))
-                    .json(200),
-            )
-        };
-        let pages =
-            std::iter::successors(Some(server.get(&format!("{path}?limit=2")).json(200)), next);
-        Value::from_iter(pages.flat_map(|page| page[list].as_array().unwrap().clone()))
-    };
+
+    let subjects = read_in_pages(&server, "subjects", "subjects");
     assert_eq!(
-        column(&pages("subjects", "subjects"), "subject"),
+        column(&subjects, "subject"),
         json!(["s0", "s1", "s2", "s3", "s4"])
     );
-    assert_eq!(
-        pages("subjects/s0/faces", "faces"),
-        server.get("subjects/s0/faces").json(200)["faces"]
-    );
+    let faces = read_in_pages(&server, "subjects/s0/faces", "faces");
+    assert_eq!(faces, server.get("subjects/s0/faces").json(200)["faces"]);
     assert_eq!(server.get("subjects/s0").json(200)["faces"], 6);
 }
 
 #[test]
 fn renaming_merges_only_when_asked() {
     let server = Server::start();
+    let change = |name: &str, changes: Value| patch(&server, &subject(name), changes);
     server.enroll("Ann", photo(0, 0));
     server.enroll("Anne", photo(0, 1));
-    server
-        .call("PATCH", "subjects/Ann", json!({"metadata": {"badge": 7}}))
-        .json(200);
-    server
-        .call("PATCH", "subjects/Ann", json!({"name": "Annie"}))
-        .json(200);
+    change("Ann", json!({"metadata": {"badge": 7}})).json(200);
+    change("Ann", json!({"name": "Annie"})).json(200);
     assert_eq!(server.identify(photo(0, 0))["subject"], "Annie");
-    server
-        .call("PATCH", "subjects/Annie", json!({"name": "Anne"}))
-        .problem(409, "subject_exists", "merge");
-    let merged = server
-        .call(
-            "PATCH",
-            "subjects/Annie",
-            json!({"name": "Anne", "merge": true}),
-        )
-        .json(200);
+
+    change("Annie", json!({"name": "Anne"})).problem(409, "subject_exists", "merge");
+    let merged = change("Annie", json!({"name": "Anne", "merge": true})).json(200);
     assert_eq!(
         merged,
         json!({"subject": "Anne", "metadata": {"badge": 7}, "faces": 2})
     );
-    assert_eq!(
-        column(&server.identify(photo(0, 0))["candidates"], "subject"),
-        json!(["Anne"])
-    );
-    assert_eq!(
-        server
-            .call("PATCH", "subjects/Anne", json!({"metadata": null}))
-            .json(200)["metadata"],
-        Value::Null
-    );
+    let face = server.identify(photo(0, 0));
+    assert_eq!(column(&face["candidates"], "subject"), json!(["Anne"]));
+
+    let cleared = change("Anne", json!({"metadata": null})).json(200);
+    assert_eq!(cleared["metadata"], Value::Null);
     server
         .get("subjects/Annie")
         .problem(404, "not_found", "Annie");
@@ -120,22 +100,18 @@ fn renaming_merges_only_when_asked() {
 #[test]
 fn a_face_is_read_and_deleted_only_through_its_own_subject() {
     let server = Server::start();
-    let id = server.enroll("Ann", photo(0, 0))["face_id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let enrolled = server.enroll("Ann", photo(0, 0));
     server.enroll("Bo", photo(1, 0));
-    assert_eq!(
-        server.get(&format!("subjects/Ann/faces/{id}")).json(200)["template"],
-        server.encode(photo(0, 0))["template"]
-    );
-    server
-        .get(&format!("subjects/Bo/faces/{id}"))
-        .problem(404, "not_found", &id);
-    server
-        .delete(&format!("subjects/Bo/faces/{id}"))
-        .problem(404, "not_found", &id);
-    server.delete(&format!("subjects/Ann/faces/{id}")).json(204);
+    let id = enrolled["face_id"].as_str().unwrap();
+    let through_ann = format!("subjects/Ann/faces/{id}");
+    let through_bo = format!("subjects/Bo/faces/{id}");
+
+    let stored = server.get(&through_ann).json(200);
+    assert_eq!(stored["template"], server.encode(photo(0, 0))["template"]);
+    server.get(&through_bo).problem(404, "not_found", id);
+    server.delete(&through_bo).problem(404, "not_found", id);
+
+    server.delete(&through_ann).json(204);
     assert_eq!(server.identify(photo(0, 0))["match"], false);
     server
         .post("subjects/Ann/verify", photo(0, 0))
@@ -147,22 +123,18 @@ fn deleting_leaves_nothing_in_any_table() {
     let server = Server::start();
     let empty = server.database.dump();
     let staff = server.make("staff", json!({"keep_crops": true}));
-    server
-        .post("/v1/keys", json!({"role": "match", "collection": "staff"}))
-        .json(201);
+    with_new_key(&server, json!({"role": "match", "collection": "staff"}));
     let face = staff.enroll("Annabel", photo(0, 0));
-    staff
-        .call("PATCH", "subjects/Annabel", json!({"metadata": "room 101"}))
-        .json(200);
+    patch(&staff, "subjects/Annabel", json!({"metadata": "room 101"})).json(200);
     staff.enroll("Bo", photo(1, 0));
+
     staff.delete("subjects/Annabel").json(204);
     let dump = server.database.dump();
-    assert!(
-        ["Annabel", "room 101", face["face_id"].as_str().unwrap()]
-            .iter()
-            .all(|trace| !dump.contains(trace))
-    );
+    for trace in ["Annabel", "room 101", face["face_id"].as_str().unwrap()] {
+        assert!(!dump.contains(trace), "{trace} is left");
+    }
     server.database.assert_consistent("staff");
+
     staff.delete("").json(204);
     assert_eq!(server.database.dump(), empty);
 }
@@ -170,21 +142,16 @@ fn deleting_leaves_nothing_in_any_table() {
 #[test]
 fn no_crop_is_kept_unless_the_collection_says_so() {
     let server = Server::start();
-    let crops = || {
-        server
-            .database
-            .column::<i64>("SELECT count(crop) FROM faces")[0]
-    };
+    let database = &server.database;
+    let crops = || database.column::<i64>("SELECT count(crop) FROM faces")[0];
     server.enroll("Ann", photo(0, 0));
     assert_eq!(crops(), 0);
-    server
-        .call("PATCH", "", json!({"keep_crops": true}))
-        .json(200);
+
+    change_settings(&server, json!({"keep_crops": true}));
     server.enroll("Bo", photo(1, 0));
     assert_eq!(crops(), 1);
-    server
-        .call("PATCH", "", json!({"keep_crops": false}))
-        .json(200);
+
+    change_settings(&server, json!({"keep_crops": false}));
     assert_eq!(crops(), 0);
 }
 
@@ -192,38 +159,25 @@ fn no_crop_is_kept_unless_the_collection_says_so() {
 fn settings_are_checked_and_the_encoding_is_fixed_by_the_first_face() {
     let server = Server::start();
     let door = server.make("door", json!({"false_accept_rate": 0.0001}));
-    assert!(
-        door.collection()["thresholds"]["verify"].as_f64()
-            < server.collection()["thresholds"]["verify"].as_f64()
-    );
+    let threshold = |client: &Client| client.collection()["thresholds"]["verify"].as_f64();
+    assert!(threshold(&door) < threshold(&server));
+    let put_again = door.call("PUT", "", json!({})).json(200);
+    assert_eq!(put_again["false_accept_rate"], 0.0001);
+    let listed = server.get("/v1/collections").json(200);
     assert_eq!(
-        door.call("PUT", "", json!({})).json(200)["false_accept_rate"],
-        0.0001
-    );
-    assert_eq!(
-        column(
-            &server.get("/v1/collections").json(200)["collections"],
-            "name"
-        ),
+        column(&listed["collections"], "name"),
         json!(["default", "door"])
     );
-    door.call("PATCH", "", json!({"false_acept_rate": 0.1}))
-        .problem(400, "bad_request", "false_acept_rate");
-    door.call("PATCH", "", json!({"false_accept_rate": 0}))
-        .problem(400, "bad_request", "false_accept_rate");
-    door.call(
-        "PATCH",
-        "",
-        json!({"encoding": {"values": "z_scores", "active_bits": 3}}),
-    )
-    .problem(400, "bad_request", "active_bits");
-    door.call("PATCH", "", json!({"encoding": {"values": "z_scores"}}))
-        .json(200);
+
+    let change = |settings: Value| patch(&door, "", settings);
+    change(json!({"false_acept_rate": 0.1})).problem(400, "bad_request", "false_acept_rate");
+    change(json!({"false_accept_rate": 0})).problem(400, "bad_request", "false_accept_rate");
+    let too_few_bits = json!({"encoding": {"values": "z_scores", "active_bits": 3}});
+    change(too_few_bits).problem(400, "bad_request", "active_bits");
+
+    change(json!({"encoding": {"values": "z_scores"}})).json(200);
     door.enroll("Ann", photo(0, 0));
-    door.call("PATCH", "", json!({"encoding": {"values": "deviations"}}))
-        .problem(409, "conflict", "no faces");
-    server
-        .within("nowhere")
-        .call("PATCH", "", json!({}))
-        .problem(404, "not_found", "nowhere");
+    change(json!({"encoding": {"values": "deviations"}})).problem(409, "conflict", "no faces");
+
+    patch(&server.within("nowhere"), "", json!({})).problem(404, "not_found", "nowhere");
 }

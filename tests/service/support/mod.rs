@@ -1,28 +1,26 @@
+pub mod bodies;
+pub mod client;
 pub mod database;
 pub mod faces;
+pub mod hub;
+pub mod pgbouncer;
+pub mod pictures;
+pub mod process;
+pub mod reply;
 pub mod server;
+pub mod steps;
+pub mod timing;
 pub mod wheels;
-
-use std::time::{Duration, Instant};
 
 pub use serde_json::{Value, json};
 
+pub use self::client::{Client, DEFAULT};
 pub use self::database::Database;
 pub use self::faces::{PEOPLE, photo};
-pub use self::server::{Client, DEFAULT, Server};
-
-/// Waits for something that happens in the background.
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(
-            started.elapsed() < Duration::from_secs(120),
-            "it never happened: {what}"
-        );
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
+pub use self::process::{fails_naming, succeeds};
+pub use self::reply::Reply;
+pub use self::server::Server;
+pub use self::timing::{at_once, eventually};
 
 /// One field of each item of a JSON array.
 pub fn column(items: &Value, field: &str) -> Value {
@@ -32,4 +30,10 @@ pub fn column(items: &Value, field: &str) -> Value {
         .iter()
         .map(|item| item[field].clone())
         .collect()
+}
+
+/// The number of items in a JSON array.
+#[track_caller]
+pub fn length(items: &Value) -> usize {
+    items.as_array().expect("an array").len()
 }
