@@ -1,22 +1,26 @@
 //! The half of `benches/run` that needs the library itself. It prints JSON.
 //!
-//! `prepare FOLDER OUT FACES` writes a gallery and probes; `time OUT` times the scans; `agree OUT` counts where
-//! skipping changes the answer; `decode FILE` times the JPEG decoder alone.
+//! - `prepare FOLDER OUT FACES` writes a gallery and probes.
+//! - `time OUT` times the scans.
+//! - `agree OUT` counts where skipping changes the answer.
+//! - `decode FILE` times the JPEG decoder alone.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use likeness::algebra::{centre, eigen, scatter, stack};
-use likeness::dfm::bstring::{BITS, BString, BYTES};
+use likeness::dfm::bstring::{BITS, BString, BYTES, fraction};
+use likeness::dfm::calibration::{DEFAULT_FALSE_ACCEPT_RATE, Evidence, SAMPLE_SIZE};
 use likeness::dfm::competition::compete;
+use likeness::dfm::encoder::Encoder;
 use likeness::dfm::encoding::Encoding;
 use likeness::dfm::expansion::expand;
 use likeness::dfm::features::Features;
 use likeness::dfm::statistics::Statistics;
 use likeness::eval::rng;
-use likeness::gallery::{Candidate, Entry, Gallery, Kernel, Probe, Search};
-use likeness::model::Model;
+use likeness::gallery::{Entry, Gallery, Kernel, Neighbour, Probe, Search};
+use likeness::model::gabor_model;
 use likeness::vision::decode::EncodedImage;
 use ndarray::{Array2, Axis};
 use rand::RngExt;
@@ -24,12 +28,18 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
+/// Identify's default.
+const CANDIDATES: usize = 5;
+const PROBES_PER_BATCH: usize = 64;
+const FACES_PER_DRAW: usize = 1000;
+
 fn main() {
-    let arguments: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|argument| argument != "--bench")
-        .collect();
-    let result = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments = arguments
+        .iter()
+        .map(String::as_str)
+        .filter(|&argument| argument != "--bench");
+    let result = match Vec::from_iter(arguments)[..] {
         ["prepare", folder, out, faces] => {
             prepare(Path::new(folder), Path::new(out), faces.parse().unwrap())
         }
@@ -41,91 +51,91 @@ fn main() {
     println!("{result}");
 }
 
-fn sorted(folder: &Path) -> Vec<std::path::PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path())
-        .collect();
+fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
 }
 
-/// Made-up faces have the mean and covariance of the real ones after whitening, and go through the rest of the
-/// real encoder. Every second real person is planted among them; the probes are planted people and strangers in turn.
-fn prepare(folder: &Path, out: &Path, faces: usize) -> Value {
-    let model = Model::gabor();
-    let features = |path: &std::path::PathBuf| {
-        let face = model
-            .engine
-            .as_ref()?
-            .faces(&EncodedImage::open(&fs::read(path).ok()?).ok()?, 1)
-            .ok()?
-            .pop()?;
-        Some(model.kind.features(face.description))
+fn features_of(photo: &Path) -> Option<Features> {
+    let model = gabor_model();
+    let bytes = fs::read(photo).ok()?;
+    let image = EncodedImage::open(&bytes).ok()?;
+    let face = model.engine.as_ref()?.faces(&image, 1).ok()?.pop()?;
+    Some(model.kind.features(face.embedding.values()))
+}
+
+/// Each person's photos in which a face is found.
+fn read_people(folder: &Path) -> Vec<Vec<Features>> {
+    let read_person = |person: &PathBuf| -> Vec<Features> {
+        sorted_entries(person)
+            .iter()
+            .filter_map(|photo| features_of(photo))
+            .collect()
     };
-    let mut people: Vec<Vec<Features>> = sorted(folder)
+    let people = sorted_entries(folder);
+    people
         .par_iter()
-        .map(|person| sorted(person).iter().filter_map(features).collect())
-        .collect();
-    people.retain(|photos| !photos.is_empty());
-    let encoder = model.encoder(
-        Encoding::default(),
-        model.freeze(
-            &Statistics::of(people.iter().map(|photos| &photos[0])),
-            people.len(),
-        ),
-    );
-    let mut whitened = stack(&Vec::from_iter(
-        people.iter().flatten().map(|face| encoder.whitened(face)),
-    ));
+        .map(read_person)
+        .filter(|photos| !photos.is_empty())
+        .collect()
+}
+
+/// They have the mean and covariance of the real faces after whitening, and go through the rest of
+/// the real encoder.
+fn made_up_faces(people: &[Vec<Features>], encoder: &Encoder, count: usize) -> Vec<BString> {
+    let whitened = people.iter().flatten().map(|face| encoder.whitened(face));
+    let mut whitened = stack(&Vec::from_iter(whitened));
     let mean = centre(&mut whitened);
     let (variances, axes) = eigen(&scatter(&whitened));
-    let colouring = axes
-        * &variances
-            .mapv(|variance| variance.max(0.0).sqrt())
-            .insert_axis(Axis(1));
-    let thousand = |batch| {
-        let mut rng = rng(batch);
-        let drawn = Array2::from_shape_simple_fn((1000, mean.len()), || {
-            rng.sample::<f32, _>(StandardNormal)
-        })
-        .dot(&colouring)
-            + &mean;
-        Vec::from_iter(
-            drawn
-                .rows()
-                .into_iter()
-                .map(|row| compete(&expand(&row.to_vec()), BITS, BITS / 2)),
-        )
+    let deviations = variances.mapv(|variance| variance.max(0.0).sqrt());
+    let colouring = axes * &deviations.insert_axis(Axis(1));
+    let draw = |seed| {
+        let mut rng = rng(seed);
+        let shape = (FACES_PER_DRAW, mean.len());
+        let noise = Array2::from_shape_simple_fn(shape, || rng.sample::<f32, _>(StandardNormal));
+        let faces = noise.dot(&colouring) + &mean;
+        let rows = faces.rows().into_iter();
+        Vec::from_iter(rows.map(|row| compete(&expand(&row.to_vec()), BITS, BITS / 2)))
     };
-    let mut gallery: Vec<BString> = (0..faces / 1000)
+    (0..count / FACES_PER_DRAW)
         .into_par_iter()
-        .flat_map_iter(thousand)
-        .collect();
+        .flat_map_iter(draw)
+        .collect()
+}
+
+/// Every second real person is planted among made-up faces. The probes are planted people and
+/// impostors in turn.
+fn prepare(folder: &Path, out: &Path, faces: usize) -> Value {
+    let model = gabor_model();
+    let people = read_people(folder);
+    let statistics = Statistics::of(people.iter().map(|photos| &photos[0]));
+    let encoder = model.encoder(Encoding::default(), model.freeze(&statistics, people.len()));
+    let mut gallery = made_up_faces(&people, &encoder, faces);
+    let spacing = faces / people.len() * 2;
     let mut probes = Vec::new();
-    for (pair, both) in people.chunks_exact(2).enumerate() {
-        gallery[pair * (faces / people.len() * 2)] = encoder.encode(&both[0][0]);
-        probes.extend(
-            both[0]
-                .get(1)
-                .into_iter()
-                .flat_map(|again| [again, &both[1][0]])
-                .map(|face| encoder.encode(face)),
-        );
+    for (place, [planted, impostor]) in people.as_chunks().0.iter().enumerate() {
+        gallery[place * spacing] = encoder.encode(&planted[0]);
+        if let Some(genuine) = planted.get(1) {
+            probes.extend([genuine, &impostor[0]].map(|face| encoder.encode(face)));
+        }
     }
     fs::create_dir_all(out).unwrap();
-    for (name, strings) in [("probes.bin", &probes), ("gallery.bin", &gallery)] {
-        fs::write(
-            out.join(name),
-            Vec::from_iter(strings.iter().flat_map(BString::bytes).copied()),
-        )
-        .unwrap();
-    }
+    write_bits(&out.join("probes.bin"), &probes);
+    write_bits(&out.join("gallery.bin"), &gallery);
     json!({"faces": gallery.len(), "probes": probes.len()})
 }
 
-fn read(file: &Path) -> Vec<BString> {
+fn write_bits(file: &Path, faces: &[BString]) {
+    fs::write(
+        file,
+        Vec::from_iter(faces.iter().flat_map(BString::bytes).copied()),
+    )
+    .unwrap();
+}
+
+fn read_bits(file: &Path) -> Vec<BString> {
     fs::read(file)
         .unwrap()
         .chunks(BYTES)
@@ -133,118 +143,132 @@ fn read(file: &Path) -> Vec<BString> {
         .collect()
 }
 
-/// The gallery, and a maker of probes with identify's default limit and the threshold that the service would set.
-fn searchable(faces: &[BString]) -> (Gallery, impl Fn(BString) -> Probe) {
-    let sample: Vec<BString> = faces
-        .iter()
-        .step_by(faces.len().div_ceil(2048))
-        .copied()
-        .collect();
-    let calibration = Model::gabor()
-        .calibrate(Encoding::default(), &sample, faces.len(), faces.len())
-        .unwrap();
-    let threshold = calibration.threshold(0.001, faces.len() as u64);
-    let gallery = faces
+fn gallery_of(faces: &[BString]) -> Gallery {
+    faces
         .iter()
         .zip(0..)
         .map(|(&bits, subject)| Entry { subject, bits })
-        .collect();
-    (gallery, move |bits| Probe {
+        .collect()
+}
+
+/// The one that the service would set.
+fn identify_threshold(faces: &[BString]) -> u32 {
+    let step = faces.len().div_ceil(SAMPLE_SIZE);
+    let sample = &Vec::from_iter(faces.iter().step_by(step).copied());
+    let evidence = Evidence {
+        sample,
+        subjects: faces.len(),
+        subjects_in_norm: faces.len(),
+    };
+    let calibration = gabor_model()
+        .calibrate(Encoding::default(), evidence)
+        .unwrap();
+    calibration.threshold(DEFAULT_FALSE_ACCEPT_RATE, faces.len())
+}
+
+fn probe(bits: BString, threshold: u32) -> Probe {
+    Probe {
         bits,
-        limit: 5,
+        limit: CANDIDATES,
         threshold,
         matches_only: false,
-    })
+    }
 }
 
 fn median_ms<T>(runs: usize, mut run: impl FnMut(usize) -> T) -> f64 {
-    let mut time = |index| {
+    let mut times = Vec::new();
+    for index in 0..runs {
         let started = Instant::now();
         std::hint::black_box(run(index));
-        started.elapsed().as_secs_f64() * 1e3
-    };
-    let mut times: Vec<f64> = (0..runs).map(&mut time).collect();
+        times.push(started.elapsed().as_secs_f64() * 1e3);
+    }
     times.sort_by(f64::total_cmp);
     times[runs / 2]
 }
 
 fn time(out: &Path) -> Value {
-    let faces = read(&out.join("gallery.bin"));
-    let (gallery, probe) = searchable(&faces);
-    let probes: Vec<Probe> = read(&out.join("probes.bin"))
+    let faces = read_bits(&out.join("gallery.bin"));
+    let gallery = gallery_of(&faces);
+    let threshold = identify_threshold(&faces);
+    let probes = read_bits(&out.join("probes.bin"))
         .into_iter()
         .cycle()
-        .take(64)
-        .map(probe)
-        .collect();
+        .take(PROBES_PER_BATCH);
+    let probes: Vec<Probe> = probes.map(|bits| probe(bits, threshold)).collect();
     let times = |kernel: Kernel| {
-        let search = Search {
+        let skipping = Search {
             kernel,
             threads: 1,
-            sampled: true,
+            is_rotated: true,
         };
+        let exact = Search {
+            is_rotated: false,
+            ..skipping
+        };
+        let one = |search: Search, index| search.nearest(&gallery, &probes[index..=index]);
         let times = json!({
-            "one": median_ms(64, |index| gallery.nearest(&probes[index..=index], search)),
-            "one_exact": median_ms(9, |index| gallery.nearest(&probes[index..=index], Search { sampled: false, ..search })),
-            "batch": median_ms(3, |_| gallery.nearest(&probes, search)),
+            "one": median_ms(PROBES_PER_BATCH, |index| one(skipping, index)),
+            "one_exact": median_ms(9, |index| one(exact, index)),
+            "batch": median_ms(3, |_| skipping.nearest(&gallery, &probes)),
         });
         json!({"kernel": kernel.name, "ms": times})
     };
     Kernel::available().into_iter().map(times).collect()
 }
 
-/// Half of the probes are strangers. The others are enrolled faces with so many bits flipped that they lie
-/// from just inside the threshold to as far as the nearest stranger.
+/// The face with so many bits flipped that it lies from just inside the threshold to as far as the
+/// nearest impostor.
+fn borderline(face: &BString, threshold: u32, seed: usize) -> BString {
+    let mut rng = rng(seed);
+    let flip = rng.random_range(fraction(threshold) - 0.02..0.42);
+    BString::from_bits(&Vec::from_iter(
+        (0..BITS).map(|bit| face.bit(bit) ^ rng.random_bool(flip)),
+    ))
+}
+
+/// Half of the probes are impostors, and half are borderline.
 fn agree(out: &Path) -> Value {
-    const PROBES: usize = 100_000;
-    let faces = read(&out.join("gallery.bin"));
-    let (enrolled, strangers) = (&faces[..50_000], &faces[50_000..]);
-    let (gallery, probe) = searchable(enrolled);
-    let borderline = |index: usize| {
-        let (mut rng, face) = (rng(index), &enrolled[index / 2]);
-        let flip = rng.random_range(f64::from(probe(*face).threshold) / BITS as f64 - 0.02..0.42);
-        BString::from_bits(&Vec::from_iter(
-            (0..BITS).map(|bit| face.bit(bit) ^ rng.random_bool(flip)),
-        ))
-    };
-    let probes = (0..PROBES).map(|index| {
-        probe(if index % 2 == 0 {
-            strangers[index / 2]
-        } else {
-            borderline(index)
-        })
-    });
-    let probes: Vec<Probe> = probes.collect();
-    let search = |sampled| -> Vec<Vec<Candidate>> {
-        probes
-            .par_chunks(64)
-            .flat_map(|batch| {
-                gallery.nearest(
-                    batch,
-                    Search {
-                        kernel: Kernel::fastest(),
-                        threads: 1,
-                        sampled,
-                    },
-                )
-            })
+    const ENROLLED: usize = 50_000;
+    let faces = read_bits(&out.join("gallery.bin"));
+    let (enrolled, impostors) = faces.split_at(ENROLLED);
+    let gallery = gallery_of(enrolled);
+    let threshold = identify_threshold(enrolled);
+    let mut probes = Vec::new();
+    for (face, &impostor) in enrolled.iter().zip(impostors) {
+        probes.push(probe(impostor, threshold));
+        probes.push(probe(borderline(face, threshold, probes.len()), threshold));
+    }
+    let search = |is_rotated| -> Vec<Vec<Neighbour>> {
+        let search = Search {
+            kernel: Kernel::fastest(),
+            threads: 1,
+            is_rotated,
+        };
+        let batches = probes.par_chunks(PROBES_PER_BATCH);
+        batches
+            .flat_map(|batch| search.nearest(&gallery, batch))
             .collect()
     };
-    let both: Vec<_> = search(true).into_iter().zip(search(false)).collect();
-    let lower_found = both.iter().map(|(skipping, exact)| {
-        exact[1..]
+    let mut other_nearest = 0;
+    let mut runners_up_found = 0;
+    for (skipping, exact) in search(true).into_iter().zip(search(false)) {
+        other_nearest += usize::from(skipping[0] != exact[0]);
+        runners_up_found += exact[1..]
             .iter()
-            .filter(|candidate| skipping.contains(candidate))
-            .count()
-    });
+            .filter(|each| skipping.contains(each))
+            .count();
+    }
     json!({
-        "probes": PROBES,
-        "other_winner": both.iter().filter(|(skipping, exact)| skipping[0] != exact[0]).count(),
-        "lower_found": lower_found.sum::<usize>() as f64 / (4 * PROBES) as f64,
+        "probes": probes.len(),
+        "other_winner": other_nearest,
+        "lower_found": runners_up_found as f64 / ((CANDIDATES - 1) * probes.len()) as f64,
     })
 }
 
 fn decode(jpeg: &[u8]) -> Value {
-    let photo = EncodedImage::open(jpeg).unwrap();
-    json!({"colour": median_ms(15, |_| photo.decode::<3>()), "grey": median_ms(15, |_| photo.decode::<1>())})
+    let image = EncodedImage::open(jpeg).unwrap();
+    json!({
+        "colour": median_ms(15, |_| image.decode::<3>()),
+        "grey": median_ms(15, |_| image.decode::<1>()),
+    })
 }

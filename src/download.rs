@@ -13,11 +13,8 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 const BODY_TIMEOUT: Duration = Duration::from_secs(1800);
 
 /// Trusts the system's certificates, and takes proxies from the environment.
-#[expect(deprecated, reason = "the provider that sqlx links")]
 pub fn client_config() -> ConfigBuilder<AgentScope> {
-    let ring = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(ring.into())
         .root_certs(RootCerts::PlatformVerifier)
         .build();
     Config::builder()

@@ -2,6 +2,7 @@
 
 pub mod algebra;
 pub mod cli;
+pub mod collection;
 pub mod dfm;
 pub mod digest;
 pub mod download;

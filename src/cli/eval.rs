@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -15,15 +14,13 @@ use super::folder::{PhotoFile, list_photos};
 use super::models;
 use super::reading::{Readings, main_face};
 use super::suites::{self, SuiteArguments};
-use crate::dfm::encoding::{Competition, Encoding, Values};
+use crate::dfm::calibration::{DEFAULT_FALSE_ACCEPT_RATE, FALSE_ACCEPT_RATES};
+use crate::dfm::encoding::{ALL_LANDMARKS, Competition, Encoding, Values};
 use crate::dfm::features::Features;
 use crate::eval::pairs::{self, Pair};
-use crate::eval::standard::{Results, Trial, cosine_distance};
+use crate::eval::standard::{Trial, TrialResults, cosine_distance};
 use crate::eval::table::percent;
-use crate::model::{EngineKind, Models};
-use crate::vision::gabor::bunch::LANDMARKS;
-
-const ALLOWED_FALSE_ACCEPT_RATES: RangeInclusive<f64> = 1e-9..=0.1;
+use crate::model::{EngineKind, Registry};
 
 #[derive(clap::Args)]
 pub struct EvalArguments {
@@ -42,7 +39,7 @@ pub struct EvalArguments {
     #[arg(value_parser = one_of::<Values>(Values::VARIANTS))]
     values: Values,
     /// The rate at which the service's decisions are tried
-    #[arg(long, default_value_t = 0.001, value_name = "RATE")]
+    #[arg(long, default_value_t = DEFAULT_FALSE_ACCEPT_RATE, value_name = "RATE")]
     false_accept_rate: f64,
     /// Also measure pair accuracy on a list in LFW's format
     #[arg(long, value_name = "FILE")]
@@ -70,22 +67,22 @@ pub fn run(config: &Config, arguments: &EvalArguments) -> Result<()> {
 fn measure(config: &Config, arguments: &EvalArguments) -> Result<EvalSummary> {
     let models = models::load(config)?;
     ensure!(
-        ALLOWED_FALSE_ACCEPT_RATES.contains(&arguments.false_accept_rate),
+        FALSE_ACCEPT_RATES.contains(&arguments.false_accept_rate),
         "--false-accept-rate must be from 0.000000001 to 0.1"
     );
     let engine = choose_engine(arguments, &models)?;
     let model = models
-        .get(engine)
+        .latest(engine)
         .context("the neural engine's models are not installed; run `likeness models pull`")?;
     let pairs = arguments.pairs.as_deref().map(read_pairs).transpose()?;
 
     let readings = Readings::of(list_photos(&arguments.folder)?, |image| {
         let face = main_face(&model, image)?;
-        Ok(engine.features(face.description))
+        Ok(engine.features(face.embedding.values()))
     })?;
     let trial = Trial {
         model: &model,
-        encoding: Encoding::new(arguments.values, Competition::ByModelGraph, LANDMARKS as u8),
+        encoding: Encoding::new(arguments.values, Competition::ByModelGraph, ALL_LANDMARKS),
         false_accept_rate: arguments.false_accept_rate,
         people: &readings.people,
         faces: &readings.faces,
@@ -110,9 +107,9 @@ fn measure(config: &Config, arguments: &EvalArguments) -> Result<EvalSummary> {
 }
 
 /// Only `gabor` has values other than whitened ones.
-fn choose_engine(arguments: &EvalArguments, models: &Models) -> Result<EngineKind> {
+fn choose_engine(arguments: &EvalArguments, models: &Registry) -> Result<EngineKind> {
     if arguments.values == Values::Whitened {
-        return Ok(arguments.engine.unwrap_or(models.best()));
+        return Ok(arguments.engine.unwrap_or(models.best_engine()));
     }
     let engine = arguments.engine.unwrap_or(EngineKind::Gabor);
     ensure!(engine == EngineKind::Gabor, "--values needs --engine gabor");
@@ -192,7 +189,7 @@ struct EvalSummary {
     photos: usize,
     faces_not_found: usize,
     pair_accuracy: Option<PairAccuracy>,
-    results: Results,
+    results: TrialResults,
 }
 
 impl EvalSummary {

@@ -11,7 +11,7 @@ use super::progress;
 use super::unfinished::{READABLE_BY_ALL, UnfinishedFile};
 use crate::digest::sha256;
 use crate::download;
-use crate::model::{Model, Models};
+use crate::model::{Model, Registry};
 
 const DEFAULT_HUB: &str = "https://huggingface.co";
 
@@ -90,13 +90,12 @@ pub fn read_files(config: &Config) -> Result<[Vec<u8>; 2]> {
 }
 
 /// Without the files there is no neural engine, which is an error only if their folder was named.
-pub fn load(config: &Config) -> Result<Models> {
-    let neural = if config.models.is_some() || are_installed(config) {
-        Some(Model::neural(&read_files(config)?)?)
-    } else {
-        None
-    };
-    Ok(Models { neural })
+pub fn load(config: &Config) -> Result<Registry> {
+    let mut registry = Registry::built_in();
+    if config.models.is_some() || are_installed(config) {
+        registry.add(Model::neural(&read_files(config)?)?);
+    }
+    Ok(registry)
 }
 
 fn are_installed(config: &Config) -> bool {

@@ -1,6 +1,7 @@
 //! `likeness serve`: wiring and shutdown.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
@@ -9,9 +10,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::config::Config;
 use super::{admin_key, models};
 use crate::http;
-use crate::model::Models;
+use crate::model::{EngineKind, Registry};
 use crate::postgres::PrivatePostgres;
-use crate::service::{Options, Service};
+use crate::service::{Service, ServiceOptions};
 use crate::store::{Address, Store};
 
 pub async fn run(config: &Config) -> Result<()> {
@@ -30,14 +31,17 @@ pub async fn run(config: &Config) -> Result<()> {
     let listener = listen(config.listen).await?;
     let admin_key = admin_key::read_or_make(config)?;
     let store = Store::open(address, config.database_connections).await?;
-    let options = Options {
+    let options = ServiceOptions {
         workers,
         queue: config.queue as usize,
         kernel,
         admin_key: admin_key.secret,
     };
-    let service = Service::start(store, models, options).await?;
-    let maintenance = tokio::spawn(service.clone().maintain());
+    let service = Arc::new(Service::start(store, models, options).await?);
+    let maintenance = tokio::spawn({
+        let service = service.clone();
+        async move { service.maintenance.run().await }
+    });
 
     #[cfg(target_env = "gnu")]
     tokio::spawn(return_free_memory());
@@ -47,7 +51,7 @@ pub async fn run(config: &Config) -> Result<()> {
     let router = http::router(service.clone(), &config.cors_origins)?;
     http::serve(listener, router, stop).await;
     maintenance.abort();
-    service.stop().await;
+    service.maintenance.stop().await;
     Ok(())
 }
 
@@ -80,8 +84,8 @@ async fn listen(address: SocketAddr) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on {address}; pass another --listen"))
 }
 
-fn describe_engine(models: &Models) -> &'static str {
-    if models.neural.is_some() {
+fn describe_engine(models: &Registry) -> &'static str {
+    if models.best_engine() == EngineKind::Neural {
         "neural, for new collections"
     } else {
         "gabor, for frontal photos; `likeness models pull` adds the more accurate neural engine"

@@ -11,15 +11,14 @@ use super::progress;
 use super::reading::{Readings, main_face};
 use crate::eval::report::Report;
 use crate::eval::{People, kite, ma};
-use crate::model::Model;
+use crate::model::gabor_model;
 use crate::regional::grid::Grid;
 use crate::regional::{CROP_SIDE, Crop};
+use crate::vision::Embedding;
 use crate::vision::decode::EncodedImage;
 
 /// Gallery photos per person, smallest first.
 const DEFAULT_GALLERY_SIZES: [usize; 3] = [2, 5, 8];
-/// A person takes part in a regional experiment with this many photos besides the gallery's.
-const PHOTOS_BESIDES_GALLERY: usize = 2;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Suite {
@@ -55,8 +54,8 @@ pub struct SuiteArguments {
 pub fn run(suite: Suite, folder: &Path, arguments: &SuiteArguments, as_json: bool) -> Result<()> {
     let photos = list_photos(folder)?;
     let most_photos = match suite {
-        Suite::Dfm => kite::MOST_PHOTOS,
-        Suite::Regional => ma::MOST_PHOTOS,
+        Suite::Dfm => kite::MOST_PHOTOS_FOR_KITE,
+        Suite::Regional => ma::MOST_PHOTOS_FOR_MA,
     };
     ensure!(
         photos.len() <= most_photos,
@@ -86,17 +85,20 @@ fn run_dfm(folder: &Path, photos: Vec<PhotoFile>, arguments: &SuiteArguments) ->
         !arguments.aligned && arguments.gallery.is_empty(),
         "--aligned and --gallery are for --suite regional"
     );
-    let readings = Readings::of(photos, |image| main_face(&Model::gabor(), image))?;
+    let readings = Readings::of(photos, |image| main_face(&gabor_model(), image))?;
     ensure!(
         people_with_photos(&readings.people, 2) >= 4,
         "this suite takes four people with at least two photos each"
     );
     let mut graphed = Vec::new();
     for (photo, face) in readings.found.iter().zip(readings.faces) {
+        let Embedding::Graph(graph) = face.embedding else {
+            unreachable!("gabor gives each face a model graph")
+        };
         graphed.push(kite::GraphedPhoto {
             name: photo.path.strip_prefix(folder)?.display().to_string(),
-            graph: face.graph.expect("gabor gives each face a model graph"),
-            crop: face.crop,
+            graph: *graph,
+            crop: face.quality.crop,
         });
     }
     Ok(kite::run(&graphed, readings.people))
@@ -131,8 +133,8 @@ fn crop_of_whole_photo(image: &EncodedImage) -> Result<Crop> {
 }
 
 fn crop_of_main_face(image: &EncodedImage) -> Result<Crop> {
-    let face = main_face(&Model::gabor(), image).context("for ready crops, pass --aligned")?;
-    Ok(Crop::new(&face.crop))
+    let face = main_face(&gabor_model(), image).context("for ready crops, pass --aligned")?;
+    Ok(Crop::new(&face.quality.crop))
 }
 
 /// Those for which two people have enough photos. The smallest is always tried, so that the
@@ -141,7 +143,7 @@ fn default_gallery_sizes(people: &People) -> Vec<usize> {
     let [smallest, larger @ ..] = DEFAULT_GALLERY_SIZES;
     let mut sizes = vec![smallest];
     for size in larger {
-        if people_with_photos(people, size + PHOTOS_BESIDES_GALLERY) >= 2 {
+        if people_with_photos(people, size + ma::LEAST_PROBES) >= 2 {
             sizes.push(size);
         }
     }

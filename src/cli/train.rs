@@ -14,9 +14,8 @@ use super::models;
 use super::reading::read_all;
 use crate::model::EngineKind;
 use crate::train::{self, Sample, Source};
-use crate::vision::Engine;
 use crate::vision::gabor::bunch::{LANDMARKS, Shape};
-use crate::vision::neural::Neural;
+use crate::vision::neural;
 
 /// In each folder, after any are held out.
 const LEAST_PEOPLE: usize = 10;
@@ -78,22 +77,22 @@ fn train_gabor(photos: &[LabelledPhoto]) -> Result<Vec<u8>> {
     let model = train::gabor(&samples, |part| {
         eprintln!("Training {part} on {} photos", samples.len());
     });
-    Ok(postcard::to_stdvec(&model)?)
+    Ok(model.to_bytes())
 }
 
 /// Photos in which no face is found are left out.
 fn train_neural(config: &Config, photos: &[LabelledPhoto]) -> Result<Vec<u8>> {
     let [yunet, sface] = models::read_files(config)?;
-    let engine = Engine::Neural(Neural::load(&yunet, &sface)?.into());
+    let engine = neural::engine(&yunet, &sface)?;
     let embeddings = read_all(photos, |photo, image| {
         let Some(face) = engine.faces(image, 1)?.pop() else {
             return Ok(None);
         };
-        let features = EngineKind::Neural.features(face.description);
+        let features = EngineKind::Neural.features(face.embedding.values());
         Ok(Some((photo.source, features)))
     })?;
-    let prior = train::for_embeddings(embeddings.into_iter().flatten().collect());
-    Ok(postcard::to_stdvec(&prior)?)
+    let model = train::for_embeddings(embeddings.into_iter().flatten().collect());
+    Ok(model.to_bytes())
 }
 
 fn training_photos(arguments: &TrainArguments) -> Result<Vec<LabelledPhoto>> {

@@ -1,114 +1,80 @@
-//! From a false accept rate to a threshold, by way of how far apart strangers are.
+//! From a false accept rate to a threshold, by way of the impostor distribution.
 
-use multiversion::multiversion;
+use std::f64::consts::FRAC_2_PI;
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
-use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::bstring::{BITS, BString, fraction};
-use super::norm::PRIOR_WEIGHT;
+use super::bstring::{BITS, BString};
+use super::encoding::Encoding;
+use super::impostors::{ImpostorRange, Impostors};
+use super::norm::PRIOR_MEAN_WEIGHT;
 
+/// Raise it with any change to this file's formulas, or to a model's [`CalibrationPrior`].
+/// Collections whose thresholds are older then measure theirs again, and keep their faces.
+pub const THRESHOLDS_VERSION: u32 = 1;
+/// The rates that can be asked for.
+pub const FALSE_ACCEPT_RATES: RangeInclusive<f64> = 1e-9..=0.1;
+pub const DEFAULT_FALSE_ACCEPT_RATE: f64 = 0.001;
 /// The most subjects that are compared with each other.
 pub const SAMPLE_SIZE: usize = 2048;
 /// Fewer subjects than this say too little to be heard at all.
 const LEAST_SUBJECTS: usize = 8;
 /// And fewer than this, too little to be the only voice.
 pub const LEAST_SUBJECTS_WITHOUT_PRIOR: usize = 20;
-/// The subjects at which a collection's own distances count as much as the shipped ones.
-const EVEN_AT: f64 = 6.0;
-/// How much heavier than a Gaussian's the tail is: the point that a Gaussian has at z lies at z (1 + TAIL z²).
-/// Fitted to 15 million pairs of strangers from the training people, down to one in a million.
-const TAIL: f64 = 0.022;
+/// How many subjects the shipped distribution is worth.
+const PRIOR_IMPOSTORS_WEIGHT: f64 = 6.0;
+/// The share from which thresholds are said to be the collection's own.
+const MOSTLY_OWN: f64 = 0.9;
+/// By how many parts per sampled subject the spread is widened, with and without a prior to fall
+/// back on. An underestimate costs more false accepts than an overestimate saves.
+const SPREAD_MARGIN: f64 = 1.0;
+const SPREAD_MARGIN_WITHOUT_PRIOR: f64 = 4.0;
 
-/// The distribution of distances between different people.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Impostors {
-    pub median: f64,
-    pub spread: f64,
-}
+/// The part of a model that makes thresholds: the impostors that training met, for each encoding
+/// with half of its bits set.
+#[derive(Serialize, Deserialize)]
+pub struct CalibrationPrior(pub Vec<(Encoding, ImpostorRange)>);
 
-/// How many spreads below the median this share of strangers lies.
-fn depth(share: f64) -> f64 {
-    let z = -Normal::standard().inverse_cdf(share);
-    z * (1.0 + TAIL * z * z)
-}
-
-impl Impostors {
-    /// From one b-string for each of some of a collection's `subjects`; at least two.
-    ///
-    /// The spread is read off as deep in the tail as can be trusted: two pairs per subject lie deeper,
-    /// so even if everyone were enrolled under two names, those pairs would not set it.
-    pub fn measure(sample: &[BString], subjects: usize) -> Self {
-        let counts = histogram(sample);
-        let pairs = counts.iter().sum::<u64>() as f64;
-        let quantile = |share: f64| {
-            let mut below = counts.iter().scan(0, |below, count| {
-                *below += count;
-                Some(*below)
-            });
-            fraction(
-                below
-                    .position(|below| below as f64 >= share * pairs)
-                    .unwrap_or(BITS) as u32,
-            )
-        };
-        let anchor = (4.0 / subjects as f64).max(50.0 / pairs).min(0.16);
-        Self {
-            median: quantile(0.5),
-            spread: (quantile(0.5) - quantile(anchor)) / depth(anchor),
-        }
-    }
-
-    /// The distance within which this share of strangers lies.
-    pub fn within(self, share: f64) -> f64 {
-        self.median - self.spread * depth(share)
-    }
-
-    /// To figures that any JSON parser reads back exactly.
-    fn rounded(self) -> Self {
-        let [median, spread] = [self.median, self.spread].map(|value| (value * 1e7).round() / 1e7);
-        Self { median, spread }
-    }
-
-    /// The worse of both in each respect.
-    fn or_stricter(self, other: Self) -> Self {
-        Self {
-            median: self.median.min(other.median),
-            spread: self.spread.max(other.spread),
+impl CalibrationPrior {
+    pub fn range(&self, encoding: Encoding) -> ImpostorRange {
+        let half = encoding.with_half_active();
+        let measured = self.0.iter().find(|(known, _)| *known == half);
+        let (_, range) = measured.expect("training measures every encoding");
+        let factor = encoding.chance_distance() / half.chance_distance();
+        ImpostorRange {
+            strictest: range.strictest.scaled(factor),
+            loosest: range.loosest.scaled(factor),
         }
     }
 }
 
-#[multiversion(targets("x86_64+avx2+popcnt"))]
-fn histogram(sample: &[BString]) -> Vec<u64> {
-    let mut counts = vec![0; BITS + 1];
-    for (index, a) in sample.iter().enumerate() {
-        for b in &sample[..index] {
-            counts[a.differing(b) as usize] += 1;
+/// What a collection has to say about its impostors.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    /// One b-string for each of some of the subjects.
+    pub sample: &'a [BString],
+    pub subjects: usize,
+    pub subjects_in_norm: usize,
+}
+
+impl Evidence<'_> {
+    /// The sample's own distribution, corrected for what a newcomer would meet.
+    fn impostors(&self, prior_mean_weight: usize, spread_margin: f64) -> Impostors {
+        let measured = Impostors::measure(self.sample, self.subjects);
+        Impostors {
+            median: measured.median * self.in_sample_correction(prior_mean_weight),
+            spread: measured.spread * (1.0 + spread_margin / self.sample.len() as f64),
         }
     }
-    counts
-}
 
-/// The extremes that training met.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct ImpostorRange {
-    /// Strangers before one camera that the norm has never seen. Every collection starts here.
-    pub strictest: Impostors,
-    /// The most varied photos. A collection that seems more varied is padded with something other than faces.
-    pub loosest: Impostors,
-}
-
-impl ImpostorRange {
-    pub fn scaled(self, factor: f64) -> Self {
-        // Fewer set bits are a smaller sample, so the spread shrinks less than the distances do.
-        let scaled = |Impostors { median, spread }| Impostors {
-            median: median * factor,
-            spread: spread * factor.sqrt(),
-        };
-        Self {
-            strictest: scaled(self.strictest),
-            loosest: scaled(self.loosest),
-        }
+    /// Two faces that are both in a mean of n have a correlation of -1/n, which adds 2/πn to their
+    /// distance. A newcomer's face has none.
+    fn in_sample_correction(&self, prior_mean_weight: usize) -> f64 {
+        let share_in_norm = (self.subjects_in_norm as f64 / self.subjects as f64).min(1.0);
+        let faces_in_mean = (self.subjects_in_norm + prior_mean_weight).max(1);
+        let anticorrelation = share_in_norm / faces_in_mean as f64;
+        1.0 - anticorrelation * FRAC_2_PI
     }
 }
 
@@ -121,95 +87,71 @@ pub enum Basis {
     Collection,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Calibration {
-    pub strangers: Impostors,
+    /// The [`THRESHOLDS_VERSION`] that made it.
+    pub version: u32,
+    pub impostors: Impostors,
     pub basis: Basis,
     /// How many subjects were compared with each other.
     pub subjects: usize,
 }
 
 impl Calibration {
-    /// `sample` has one b-string for each of some of the `subjects`, of whom `in_norm` went into the norm.
-    pub fn new(
-        sample: &[BString],
-        subjects: usize,
-        in_norm: usize,
-        shipped: Option<ImpostorRange>,
-    ) -> Option<Self> {
-        let count = sample.len() as f64;
-        if sample.len()
-            < if shipped.is_some() {
-                LEAST_SUBJECTS
-            } else {
-                LEAST_SUBJECTS_WITHOUT_PRIOR
-            }
-        {
-            return shipped.map(|shipped| Self {
-                strangers: shipped.strictest.rounded(),
-                basis: Basis::Shipped,
-                subjects: 0,
-            });
+    /// Starts at the strictest of the shipped range, and moves to the collection's own figures as
+    /// it grows.
+    pub fn with_prior(evidence: Evidence, shipped: ImpostorRange) -> Self {
+        let sampled = evidence.sample.len();
+        if sampled < LEAST_SUBJECTS {
+            return Self::new(shipped.strictest, Basis::Shipped, 0);
         }
-        let measured = Impostors::measure(sample, subjects);
-        // Faces that are in the mean lean away from each other, and a newcomer's does not.
-        let weight = in_norm + if shipped.is_some() { PRIOR_WEIGHT } else { 0 };
-        let lean = (in_norm as f64 / subjects as f64).min(1.0) / weight.max(1) as f64;
-        let own = Impostors {
-            median: measured.median * (1.0 - lean * std::f64::consts::FRAC_2_PI),
-            // An underestimate costs more false accepts than an overestimate saves.
-            spread: measured.spread * (1.0 + if shipped.is_some() { 1.0 } else { 4.0 } / count),
+        let own = evidence.impostors(PRIOR_MEAN_WEIGHT, SPREAD_MARGIN);
+        let own = own.or_stricter(shipped.loosest);
+        let own_share = sampled as f64 / (sampled as f64 + PRIOR_IMPOSTORS_WEIGHT);
+        let blended = shipped.strictest.towards(own, own_share);
+        // Evidence for a stricter threshold counts at once.
+        let is_own_stricter =
+            own.within(DEFAULT_FALSE_ACCEPT_RATE) < blended.within(DEFAULT_FALSE_ACCEPT_RATE);
+        let impostors = if is_own_stricter { own } else { blended };
+        let basis = if own_share < MOSTLY_OWN {
+            Basis::Blended
+        } else {
+            Basis::Collection
         };
-        let (strangers, trust) = match shipped {
-            // Random bits, the narrowest that any b-strings can spread.
-            None => (
-                own.or_stricter(Impostors {
-                    median: 0.5,
-                    spread: 0.5 / (BITS as f64).sqrt(),
-                }),
-                1.0,
-            ),
-            Some(ImpostorRange { strictest, loosest }) => {
-                let (own, trust) = (own.or_stricter(loosest), count / (count + EVEN_AT));
-                let blend = |shipped: f64, own: f64| shipped + (own - shipped) * trust;
-                let blended = Impostors {
-                    median: blend(strictest.median, own.median),
-                    spread: blend(strictest.spread, own.spread),
-                };
-                (
-                    if own.within(1e-3) < blended.within(1e-3) {
-                        own
-                    } else {
-                        blended
-                    },
-                    trust,
-                )
-            }
-        };
-        Some(Self {
-            strangers: strangers.rounded(),
-            basis: if trust < 0.9 {
-                Basis::Blended
-            } else {
-                Basis::Collection
-            },
-            subjects: sample.len(),
-        })
+        Self::new(impostors, basis, sampled)
     }
 
-    /// The most differing bits that match, if a stranger has `comparisons` faces to resemble. Each
+    /// `None` while there are too few subjects to accept anyone.
+    pub fn without_prior(evidence: Evidence) -> Option<Self> {
+        let sampled = evidence.sample.len();
+        if sampled < LEAST_SUBJECTS_WITHOUT_PRIOR {
+            return None;
+        }
+        let own = evidence.impostors(0, SPREAD_MARGIN_WITHOUT_PRIOR);
+        let impostors = own.or_stricter(Impostors::of_random_bits());
+        Some(Self::new(impostors, Basis::Collection, sampled))
+    }
+
+    fn new(impostors: Impostors, basis: Basis, subjects: usize) -> Self {
+        Self {
+            version: THRESHOLDS_VERSION,
+            impostors: impostors.rounded(),
+            basis,
+            subjects,
+        }
+    }
+
+    /// The most differing bits that match, if an impostor has `comparisons` faces to resemble. Each
     /// gets an equal share of the rate.
-    pub fn threshold(&self, false_accept_rate: f64, comparisons: u64) -> u32 {
-        (self
-            .strangers
-            .within(false_accept_rate / comparisons.max(1) as f64)
-            * BITS as f64) as u32
+    pub fn threshold(&self, false_accept_rate: f64, comparisons: usize) -> u32 {
+        let rate_per_face = false_accept_rate / comparisons.max(1) as f64;
+        (self.impostors.within(rate_per_face) * BITS as f64) as u32
     }
 
-    /// For one that comes from a file.
+    /// Whether b-strings could have given it. A calibration from a file may hold anything.
     pub fn is_plausible(&self) -> bool {
-        (0.0..=0.5).contains(&self.strangers.median)
-            && (0.004..0.5).contains(&self.strangers.spread)
+        let Impostors { median, spread } = self.impostors;
+        (0.0..=0.5).contains(&median) && (0.004..0.5).contains(&spread)
     }
 }
 
@@ -237,27 +179,46 @@ mod tests {
         (0..count).map(|_| BString(rng.random())).collect()
     }
 
+    fn of_random_bits(seed: u64, subjects: usize, subjects_in_norm: usize) -> Calibration {
+        let sample = &random_bits(seed, subjects);
+        Calibration::with_prior(
+            Evidence {
+                sample,
+                subjects,
+                subjects_in_norm,
+            },
+            SHIPPED,
+        )
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(32))]
 
         #[test]
-        fn more_faces_or_a_lower_rate_never_loosen(seed: u64, count in 0..200usize, faces in 1..1_000_000u64, rate in 1e-9..0.1f64) {
-            let calibration = Calibration::new(&random_bits(seed, count), count, count, Some(SHIPPED)).unwrap();
-            prop_assert!(calibration.threshold(rate, faces * 2) <= calibration.threshold(rate, faces));
-            prop_assert!(calibration.threshold(rate / 2.0, faces) <= calibration.threshold(rate, faces));
+        fn more_faces_or_a_lower_rate_never_loosen(
+            seed: u64,
+            subjects in 0..200usize,
+            faces in 1..1_000_000usize,
+            rate in FALSE_ACCEPT_RATES,
+        ) {
+            let calibration = of_random_bits(seed, subjects, subjects);
+            let threshold = calibration.threshold(rate, faces);
+            prop_assert!(calibration.threshold(rate, faces * 2) <= threshold);
+            prop_assert!(calibration.threshold(rate / 2.0, faces) <= threshold);
         }
 
         #[test]
-        fn random_padding_cannot_loosen_past_real_faces(seed: u64, count in 0..400usize) {
-            let calibration = Calibration::new(&random_bits(seed, count), count, 0, Some(SHIPPED)).unwrap();
-            prop_assert!(calibration.strangers.within(1e-3) <= SHIPPED.loosest.within(1e-3));
+        fn random_padding_cannot_loosen_past_real_faces(seed: u64, subjects in 0..400usize) {
+            let calibration = of_random_bits(seed, subjects, 0);
+            prop_assert!(calibration.impostors.within(1e-3) <= SHIPPED.loosest.within(1e-3));
         }
 
         #[test]
         fn everyone_under_two_names_barely_moves_it(seed: u64, count in 30..200usize) {
             let people = random_bits(seed, count);
+            let once = Impostors::measure(&people, count).within(1e-3);
             let twice = Impostors::measure(&people.repeat(2), 2 * count).within(1e-3);
-            prop_assert!((twice - Impostors::measure(&people, count).within(1e-3)).abs() < 0.015);
+            prop_assert!((twice - once).abs() < 0.015);
         }
     }
 }

@@ -15,7 +15,8 @@ pub fn compete(values: &[f32], group: usize, winners: usize) -> BString {
         };
         ranked.clear();
         ranked.extend(ranks());
-        let last_winner = *ranked.select_nth_unstable(rivals.len() - winners).1;
+        let losers = rivals.len() - winners;
+        let (_, &mut last_winner, _) = ranked.select_nth_unstable(losers);
         bits.extend(ranks().map(|rank| rank >= last_winner));
     }
     BString::from_bits(&bits)
@@ -23,8 +24,15 @@ pub fn compete(values: &[f32], group: usize, winners: usize) -> BString {
 
 /// An integer that orders as the value does, and is different for every index.
 fn rank(value: f32, index: usize) -> i64 {
+    let tie_breaker = !(index as u32);
+    i64::from(total_order(value)) << 32 | i64::from(tie_breaker)
+}
+
+/// A float's bits order as an integer's do, once a negative one's magnitude is inverted.
+fn total_order(value: f32) -> i32 {
     let bits = value.to_bits().cast_signed();
-    i64::from(bits ^ (bits >> 31 & i32::MAX)) << 32 | i64::from(!(index as u32))
+    let magnitude_if_negative = bits >> 31 & i32::MAX;
+    bits ^ magnitude_if_negative
 }
 
 #[cfg(test)]
@@ -46,7 +54,9 @@ mod tests {
             for start in (0..BITS).step_by(group) {
                 let mut order: Vec<usize> = (start..start + group).collect();
                 order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-                prop_assert!(order.iter().enumerate().all(|(place, &index)| bits.bit(index) == (place < winners)));
+                for (place, &index) in order.iter().enumerate() {
+                    prop_assert_eq!(bits.bit(index), place < winners);
+                }
             }
         }
     }

@@ -1,28 +1,39 @@
-//! Spreads any number of values over 1,920 by fixed random rotations. Each bit of the competition then
-//! tells one side of a plane, so the Hamming distance measures the angle between two faces.
+//! Spreads any number of values over 1,920 by fixed random rotations. Each bit of the competition
+//! then tells one side of a plane, so the Hamming distance measures the angle between two faces.
 //!
 //! Stored b-strings depend on every constant here.
 
 use super::bstring::BITS;
 
-/// A rotation is three rounds of random signs and a Walsh-Hadamard transform.
+/// A rotation is this many rounds of random signs and a Walsh-Hadamard transform.
+const ROUNDS: usize = 3;
+/// One random word gives this many signs.
+const SIGNS_PER_WORD: usize = 64;
+
 pub fn expand(values: &[f32]) -> Vec<f32> {
-    let size = values.len().next_power_of_two().max(64);
-    let mut expanded = vec![0.0f32; BITS.next_multiple_of(size)];
-    let mut signs = (0..).map(split_mix);
-    for block in expanded.chunks_mut(size) {
+    let block_size = values.len().next_power_of_two().max(SIGNS_PER_WORD);
+    let mut expanded = vec![0.0f32; BITS.next_multiple_of(block_size)];
+    let mut random_words = (0..).map(split_mix);
+    for block in expanded.chunks_mut(block_size) {
         block[..values.len()].copy_from_slice(values);
-        for _ in 0..3 {
-            for (values, signs) in block.as_chunks_mut::<64>().0.iter_mut().zip(&mut signs) {
-                for (place, value) in values.iter_mut().enumerate() {
-                    *value = f32::from_bits(value.to_bits() ^ ((signs >> place) as u32) << 31);
-                }
+        for _ in 0..ROUNDS {
+            let (runs, _) = block.as_chunks_mut();
+            for (run, word) in runs.iter_mut().zip(&mut random_words) {
+                flip_signs(run, word);
             }
             hadamard(block);
         }
     }
     expanded.truncate(BITS);
     expanded
+}
+
+/// Negates the values whose bit in `word` is set.
+fn flip_signs(values: &mut [f32; SIGNS_PER_WORD], word: u64) {
+    for (place, value) in values.iter_mut().enumerate() {
+        let sign_bit = ((word >> place) as u32) << 31;
+        *value = f32::from_bits(value.to_bits() ^ sign_bit);
+    }
 }
 
 /// SplitMix64. Spelt out because a library's stream may change between its versions.
@@ -35,18 +46,22 @@ fn split_mix(index: u64) -> u64 {
 
 /// Every pass has the same shape, pairs in and halves out, which vectorises at any size.
 fn hadamard(values: &mut [f32]) {
-    let mut pairs = values.to_vec();
+    let mut previous = values.to_vec();
     for _ in 0..values.len().ilog2() {
-        pairs.copy_from_slice(values);
-        let (sums, differences) = values.split_at_mut(pairs.len() / 2);
-        for (([a, b], sum), difference) in pairs.as_chunks().0.iter().zip(sums).zip(differences) {
-            (*sum, *difference) = (a + b, a - b);
+        previous.copy_from_slice(values);
+        let (pairs, _) = previous.as_chunks();
+        let (sums, differences) = values.split_at_mut(pairs.len());
+        for (([a, b], sum), difference) in pairs.iter().zip(sums).zip(differences) {
+            *sum = a + b;
+            *difference = a - b;
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::PI;
+
     use proptest::prelude::*;
 
     use super::*;
@@ -57,13 +72,18 @@ mod tests {
         #![proptest_config(crate::seeded(48))]
 
         #[test]
-        fn distance_measures_the_angle(pairs in prop::collection::vec((-1.0..1.0f32, -1.0..1.0f32), 16..3000), mix in 0.0..2.0f32) {
-            let (mut a, mut b): (Vec<f32>, Vec<f32>) = pairs.iter().map(|&(a, noise)| (a, a + mix * noise)).unzip();
+        fn distance_measures_the_angle(
+            pairs in prop::collection::vec((-1.0..1.0f32, -1.0..1.0f32), 16..3000),
+            mix in 0.0..2.0f32,
+        ) {
+            let mut a: Vec<f32> = pairs.iter().map(|&(value, _)| value).collect();
+            let mut b: Vec<f32> = pairs.iter().map(|&(value, noise)| value + mix * noise).collect();
             scale_to_unit(&mut a);
             scale_to_unit(&mut b);
-            let angle = a.iter().zip(&b).map(|(a, b)| a * b).sum::<f32>().min(1.0).acos();
+            let cosine: f32 = a.iter().zip(&b).map(|(a, b)| a * b).sum();
+            let angle = f64::from(cosine.min(1.0).acos());
             let [a, b] = [a, b].map(|values| compete(&expand(&values), BITS, BITS / 2));
-            prop_assert!((a.distance(&b) - f64::from(angle) / std::f64::consts::PI).abs() < 0.04);
+            prop_assert!((a.distance(&b) - angle / PI).abs() < 0.04);
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::linear::scale_to_unit;
 
-/// One feature's full scale.
-pub const ONE: f32 = i16::MAX as f32;
+/// The stored value that stands for 1.
+pub const FULL_SCALE: f32 = i16::MAX as f32;
 
 /// Values from -1 to 1 in fixed point. They are rounded once, here, so that sums are exact and a
 /// stored face encodes to the same bits as a fresh one.
@@ -11,19 +11,18 @@ pub const ONE: f32 = i16::MAX as f32;
 pub struct Features(pub Vec<i16>);
 
 impl Features {
-    /// Scales each group of `group` values to unit length: each jet of a model graph, or a whole embedding.
+    /// Scales each group of values to unit length: each jet of a model graph, or a whole embedding.
     pub fn new(mut values: Vec<f32>, group: usize) -> Self {
         values.chunks_mut(group).for_each(scale_to_unit);
-        Self(
-            values
-                .iter()
-                .map(|value| (value * ONE + 0.5f32.copysign(*value)) as i16)
-                .collect(),
-        )
+        Self(values.into_iter().map(to_fixed_point).collect())
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.0.len()
     }
 
     pub fn values(&self) -> impl ExactSizeIterator<Item = f32> {
-        self.0.iter().map(|&value| f32::from(value) / ONE)
+        self.0.iter().map(|&value| f32::from(value) / FULL_SCALE)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -34,14 +33,12 @@ impl Features {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(
-            bytes
-                .as_chunks()
-                .0
-                .iter()
-                .copied()
-                .map(i16::from_le_bytes)
-                .collect(),
-        )
+        let (pairs, _) = bytes.as_chunks();
+        Self(pairs.iter().copied().map(i16::from_le_bytes).collect())
     }
+}
+
+/// Rounds half away from zero.
+fn to_fixed_point(value: f32) -> i16 {
+    (value * FULL_SCALE + 0.5f32.copysign(value)) as i16
 }

@@ -4,8 +4,11 @@
 pub mod bstring;
 pub mod calibration;
 pub mod competition;
+pub mod encoder;
 pub mod encoding;
 pub mod expansion;
 pub mod features;
+pub mod impostors;
+pub mod lifecycle;
 pub mod norm;
 pub mod statistics;

@@ -2,18 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::encoding::Encoding;
 use super::features::Features;
-use super::statistics::Statistics;
-use crate::digest::short_hash;
+use super::statistics::{Moments, Statistics};
 
-/// How many subjects the shipped mean is worth. One camera's faces share about a tenth of their deviation.
-pub const PRIOR_WEIGHT: usize = 10;
+/// How many subjects the shipped mean is worth. One camera's faces share about a tenth of their
+/// deviation.
+pub const PRIOR_MEAN_WEIGHT: usize = 10;
 /// Variances take more subjects to measure than means do.
 const PRIOR_VARIANCE_WEIGHT: usize = 100;
-const FIRST_RENORM: usize = 8;
+/// Keeps the z-score of a feature that never varies finite.
+const LEAST_STANDARD_DEVIATION: f32 = 1e-5;
 
-/// Empty for a collection that has neither faces nor a shipped norm; features then stand for themselves.
+/// Empty for a collection that has neither faces nor a shipped norm; features then stand for
+/// themselves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Norm {
     pub mean: Vec<f32>,
@@ -23,81 +24,101 @@ pub struct Norm {
 impl Norm {
     /// The statistics' own mean and spread.
     pub fn of(statistics: &Statistics) -> Self {
-        Self::from_moments(statistics.moments())
+        statistics.moments().collect()
     }
 
     /// The statistics of this many subjects, blended with the shipped norm if there is one.
     pub fn freeze(statistics: &Statistics, subjects: usize, prior: Option<&Self>) -> Self {
-        let blend = |prior: f32, own: f32, weight: usize| {
-            prior + (own - prior) * subjects as f32 / (subjects + weight) as f32
-        };
-        let Some(prior) = prior else {
-            let typical = statistics
-                .moments()
-                .map(|(_, variance)| variance)
-                .sum::<f32>()
-                / statistics.moments().len() as f32;
-            return Self::from_moments(
-                statistics.moments().map(|(mean, variance)| {
-                    (mean, blend(typical, variance, PRIOR_VARIANCE_WEIGHT))
-                }),
-            );
-        };
-        if statistics.count == 0 {
-            return prior.clone();
+        match prior {
+            None => Self::shrunk_to_typical_variance(statistics, subjects),
+            Some(prior) if statistics.faces() == 0 => prior.clone(),
+            Some(prior) => prior.updated(statistics, subjects),
         }
-        let moments = statistics
-            .moments()
-            .zip(prior.mean.iter().zip(&prior.standard_deviation));
-        Self::from_moments(
-            moments.map(|((mean, variance), (&prior_mean, prior_deviation))| {
-                (
-                    blend(prior_mean, mean, PRIOR_WEIGHT),
-                    blend(prior_deviation.powi(2), variance, PRIOR_VARIANCE_WEIGHT),
-                )
-            }),
-        )
     }
 
-    fn from_moments(moments: impl Iterator<Item = (f32, f32)>) -> Self {
-        let (mean, standard_deviation) = moments
-            .map(|(mean, variance)| (mean, variance.sqrt().max(1e-5)))
-            .unzip();
-        Self {
+    fn updated(&self, statistics: &Statistics, subjects: usize) -> Self {
+        let blend = |(own, prior): (Moments, Moments)| Moments {
+            mean: posterior(prior.mean, PRIOR_MEAN_WEIGHT, own.mean, subjects),
+            variance: posterior(
+                prior.variance,
+                PRIOR_VARIANCE_WEIGHT,
+                own.variance,
+                subjects,
+            ),
+        };
+        statistics
+            .moments()
+            .zip(self.moments())
+            .map(blend)
+            .collect()
+    }
+
+    /// With no shipped norm, the mean of all the variances stands in as each one's prior.
+    fn shrunk_to_typical_variance(statistics: &Statistics, subjects: usize) -> Self {
+        let total: f32 = statistics.moments().map(|moments| moments.variance).sum();
+        let typical = total / statistics.moments().len() as f32;
+        let shrink = |own: Moments| Moments {
+            mean: own.mean,
+            variance: posterior(typical, PRIOR_VARIANCE_WEIGHT, own.variance, subjects),
+        };
+        statistics.moments().map(shrink).collect()
+    }
+
+    fn moments(&self) -> impl Iterator<Item = Moments> {
+        let pairs = self.mean.iter().zip(&self.standard_deviation);
+        pairs.map(|(&mean, deviation)| Moments {
             mean,
-            standard_deviation,
-        }
+            variance: deviation.powi(2),
+        })
     }
 
     pub fn dimensions(&self) -> Option<usize> {
-        Some(self.mean.len()).filter(|&length| length > 0)
+        (!self.mean.is_empty()).then_some(self.mean.len())
     }
 
+    /// Whether features could have given it. A norm from a file may hold anything.
+    pub fn is_plausible(&self) -> bool {
+        let deviations = LEAST_STANDARD_DEVIATION / 10.0..=1.0;
+        self.mean.len() == self.standard_deviation.len()
+            && self.mean.iter().all(|mean| mean.abs() <= 1.0)
+            && self
+                .standard_deviation
+                .iter()
+                .all(|deviation| deviations.contains(deviation))
+    }
+
+    /// x - μ
     pub fn deviations(&self, face: &Features) -> Vec<f32> {
         let mut values: Vec<f32> = face.values().collect();
-        values
-            .iter_mut()
-            .zip(&self.mean)
-            .for_each(|(value, mean)| *value -= mean);
+        for (value, mean) in values.iter_mut().zip(&self.mean) {
+            *value -= mean;
+        }
         values
     }
 
+    /// (x - μ) / σ
     pub fn z_scores(&self, face: &Features) -> Vec<f32> {
         let mut values = self.deviations(face);
+        for (value, standard_deviation) in values.iter_mut().zip(&self.standard_deviation) {
+            *value /= standard_deviation;
+        }
         values
-            .iter_mut()
-            .zip(&self.standard_deviation)
-            .for_each(|(value, spread)| *value /= spread);
-        values
-    }
-
-    /// Equal for two collections exactly when their b-strings can be compared.
-    pub fn fingerprint(&self, model: &str, encoding: Encoding) -> String {
-        short_hash(&[&postcard::to_stdvec(&(model, encoding, self)).expect("plain data")])
     }
 }
 
-/// A norm is replaced once as many subjects have come after it as it was frozen from.
-pub fn is_outgrown(frozen_from: usize, subjects: usize, newcomers: usize) -> bool {
-    subjects >= FIRST_RENORM && newcomers >= frozen_from.max(FIRST_RENORM)
+impl FromIterator<Moments> for Norm {
+    fn from_iter<I: IntoIterator<Item = Moments>>(features: I) -> Self {
+        let mut norm = Self::default();
+        for Moments { mean, variance } in features {
+            norm.mean.push(mean);
+            norm.standard_deviation
+                .push(variance.sqrt().max(LEAST_STANDARD_DEVIATION));
+        }
+        norm
+    }
+}
+
+/// The weighted mean of a prior that is worth so many subjects, and a measurement on so many.
+fn posterior(prior: f32, prior_weight: usize, measured: f32, subjects: usize) -> f32 {
+    prior + (measured - prior) * subjects as f32 / (subjects + prior_weight) as f32
 }

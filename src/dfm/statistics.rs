@@ -2,23 +2,42 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::features::{Features, ONE};
+use super::features::{FULL_SCALE, Features};
 
 /// Only a subject's oldest faces count, so that no one with many photos becomes the average face.
 pub const COUNTED_FACES: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
-    pub count: i64,
-    /// For each feature, the sum of its values and of their squares. Empty while `count` is 0.
-    sums: Vec<[i64; 2]>,
+    count: i64,
+    /// For each feature. Empty while `count` is 0.
+    sums: Vec<FeatureSums>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct FeatureSums {
+    values: i64,
+    squares: i64,
+}
+
+/// Of one feature.
+#[derive(Clone, Copy)]
+pub struct Moments {
+    pub mean: f32,
+    pub variance: f32,
 }
 
 impl Statistics {
     pub fn of<'a>(faces: impl IntoIterator<Item = &'a Features>) -> Self {
         let mut statistics = Self::default();
-        faces.into_iter().for_each(|face| statistics.add(face));
+        for face in faces {
+            statistics.add(face);
+        }
         statistics
+    }
+
+    pub fn faces(&self) -> usize {
+        self.count as usize
     }
 
     pub fn add(&mut self, face: &Features) {
@@ -31,23 +50,29 @@ impl Statistics {
 
     fn update(&mut self, face: &Features, sign: i64) {
         self.count += sign;
-        self.sums
-            .resize(if self.count == 0 { 0 } else { face.0.len() }, [0; 2]);
-        for ([sum, squares], &value) in self.sums.iter_mut().zip(&face.0) {
-            *sum += sign * i64::from(value);
-            *squares += sign * i64::from(value).pow(2);
+        let dimensions = if self.count == 0 {
+            0
+        } else {
+            face.dimensions()
+        };
+        self.sums.resize(dimensions, FeatureSums::default());
+        for (sums, &value) in self.sums.iter_mut().zip(&face.0) {
+            sums.values += sign * i64::from(value);
+            sums.squares += sign * i64::from(value).pow(2);
         }
     }
 
-    /// Each feature's mean and variance.
-    pub fn moments(&self) -> impl ExactSizeIterator<Item = (f32, f32)> {
-        let (count, one) = (self.count as f64, f64::from(ONE));
-        self.sums.iter().map(move |&[sum, squares]| {
-            let mean = sum as f64 / count / one;
-            (
-                mean as f32,
-                (squares as f64 / count / one.powi(2) - mean.powi(2)).max(0.0) as f32,
-            )
+    pub fn moments(&self) -> impl ExactSizeIterator<Item = Moments> {
+        let count = self.count as f64;
+        let scale = f64::from(FULL_SCALE);
+        self.sums.iter().map(move |sums| {
+            let mean = sums.values as f64 / count / scale;
+            let mean_square = sums.squares as f64 / count / scale.powi(2);
+            let variance = (mean_square - mean.powi(2)).max(0.0);
+            Moments {
+                mean: mean as f32,
+                variance: variance as f32,
+            }
         })
     }
 }
@@ -58,15 +83,21 @@ mod tests {
 
     use super::*;
 
+    fn faces() -> impl Strategy<Value = Vec<Features>> {
+        let face = any::<[i16; 5]>().prop_map(|values| Features(values.into()));
+        prop::collection::vec(face, 0..20)
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(64))]
 
         #[test]
-        fn removing_undoes_adding(faces in prop::collection::vec((any::<[i16; 5]>(), any::<bool>()), 0..40)) {
-            let faces: Vec<_> = faces.into_iter().map(|(values, stays)| (Features(values.into()), stays)).collect();
-            let mut running = Statistics::of(faces.iter().map(|(face, _)| face));
-            faces.iter().filter(|(_, stays)| !stays).for_each(|(face, _)| running.remove(face));
-            prop_assert_eq!(running, Statistics::of(faces.iter().filter(|(_, stays)| *stays).map(|(face, _)| face)));
+        fn removing_undoes_adding(leaving in faces(), staying in faces()) {
+            let mut running = Statistics::of(leaving.iter().chain(&staying));
+            for face in &leaving {
+                running.remove(face);
+            }
+            prop_assert_eq!(running, Statistics::of(&staying));
         }
     }
 }

@@ -80,37 +80,37 @@ pub fn count_below(sorted: &[f32], threshold: f32) -> usize {
 /// The genuine and the impostor distances, both sorted.
 pub struct Separation {
     /// Between photos of the same person.
-    pub same: Vec<f32>,
+    pub genuine: Vec<f32>,
     /// Between photos of different people.
-    pub different: Vec<f32>,
+    pub impostor: Vec<f32>,
 }
 
 impl Separation {
-    pub fn new(mut same: Vec<f32>, mut different: Vec<f32>) -> Self {
-        same.sort_unstable_by(f32::total_cmp);
-        different.sort_unstable_by(f32::total_cmp);
-        Self { same, different }
+    pub fn new(mut genuine: Vec<f32>, mut impostor: Vec<f32>) -> Self {
+        genuine.sort_unstable_by(f32::total_cmp);
+        impostor.sort_unstable_by(f32::total_cmp);
+        Self { genuine, impostor }
     }
 
     pub fn of_all_pairs(people: &People, distance: impl Fn(usize, usize) -> f32) -> Self {
         let photo_count = people.photos().count();
         let step = (photo_count.pow(2) / 2).div_ceil(MOST_PAIRS).max(1);
-        let mut same = Vec::new();
-        let mut different = Vec::new();
+        let mut genuine = Vec::new();
+        let mut impostor = Vec::new();
         let mut earlier_people_photos: Vec<usize> = Vec::new();
         for own_photos in &people.0 {
             for (place, &photo) in own_photos.iter().enumerate() {
-                let genuine = own_photos[..place].iter();
-                same.extend(genuine.map(|&other| distance(photo, other)));
+                let mates = own_photos[..place].iter();
+                genuine.extend(mates.map(|&other| distance(photo, other)));
                 let impostors = earlier_people_photos
                     .iter()
                     .skip(photo % step)
                     .step_by(step);
-                different.extend(impostors.map(|&other| distance(photo, other)));
+                impostor.extend(impostors.map(|&other| distance(photo, other)));
             }
             earlier_people_photos.extend(own_photos);
         }
-        Self::new(same, different)
+        Self::new(genuine, impostor)
     }
 
     /// The area under the ROC curve: the chance that a genuine pair is nearer than an impostor
@@ -118,32 +118,29 @@ impl Separation {
     pub fn auc(&self) -> f64 {
         // Counted in halves: a nearer impostor pair is in both terms, and a tied one in the second.
         let mut halves_lost = 0;
-        for &genuine in &self.same {
-            let nearer = count_below(&self.different, genuine);
-            let no_further = self.different.partition_point(|&other| other <= genuine);
+        for &genuine in &self.genuine {
+            let nearer = count_below(&self.impostor, genuine);
+            let no_further = self.impostor.partition_point(|&other| other <= genuine);
             halves_lost += nearer + no_further;
         }
-        let all_halves = 2 * self.same.len() * self.different.len();
+        let all_halves = 2 * self.genuine.len() * self.impostor.len();
         1.0 - halves_lost as f64 / all_halves as f64
     }
 
     /// The least distance that would let in more than this share of impostor pairs.
     pub fn threshold(&self, false_accept_rate: f64) -> f32 {
-        let allowed = (false_accept_rate * self.different.len() as f64) as usize;
-        self.different
-            .get(allowed)
-            .copied()
-            .unwrap_or(f32::INFINITY)
+        let allowed = (false_accept_rate * self.impostor.len() as f64) as usize;
+        self.impostor.get(allowed).copied().unwrap_or(f32::INFINITY)
     }
 
     pub fn true_accept_rate(&self, false_accept_rate: f64) -> f64 {
-        let accepted = count_below(&self.same, self.threshold(false_accept_rate));
-        accepted as f64 / self.same.len() as f64
+        let accepted = count_below(&self.genuine, self.threshold(false_accept_rate));
+        accepted as f64 / self.genuine.len() as f64
     }
 
     /// The equal error rate, at which false accepts equal false rejects.
     pub fn eer(&self) -> f64 {
-        if self.same.is_empty() {
+        if self.genuine.is_empty() {
             return f64::NAN;
         }
         let mut low = 0.0f64;
@@ -184,17 +181,17 @@ mod tests {
 
         #[test]
         fn auc_counts_every_pair(
-            same in prop::collection::vec(0..9u8, 1..30),
-            different in prop::collection::vec(0..12u8, 1..30),
+            genuine in prop::collection::vec(0..9u8, 1..30),
+            impostor in prop::collection::vec(0..12u8, 1..30),
         ) {
             let mut halves_won = 0;
-            for genuine in &same {
-                for impostor in &different {
+            for genuine in &genuine {
+                for impostor in &impostor {
                     halves_won += i32::from(genuine < impostor) + i32::from(genuine <= impostor);
                 }
             }
-            let expected = f64::from(halves_won) / (2 * same.len() * different.len()) as f64;
-            let auc = Separation::new(distances(same), distances(different)).auc();
+            let expected = f64::from(halves_won) / (2 * genuine.len() * impostor.len()) as f64;
+            let auc = Separation::new(distances(genuine), distances(impostor)).auc();
             prop_assert!((auc - expected).abs() < 1e-9);
         }
     }

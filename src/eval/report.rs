@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::plot::Plot;
 use super::table::Table;
-use crate::vision::gabor::reconstruct::png;
+use crate::vision::png;
 
 pub struct Report {
     pub title: String,

@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use super::seeker::Seeker;
-use super::segment::{Line, Segment};
+use super::scan::Scan;
+use super::segment::Segment;
 
 /// Can only be had from [`Kernel::available`], so the processor always supports it.
 #[derive(Clone, Copy)]
 pub struct Kernel {
     pub name: &'static str,
-    scan: unsafe fn(&mut Seeker, &[Arc<Segment>], usize),
+    step: unsafe fn(&mut Scan, &[Arc<Segment>], usize),
 }
 
 /// The scan compiled with the given features, if the processor has them all.
@@ -18,10 +18,10 @@ pub struct Kernel {
 macro_rules! x86_kernel {
     ($name:literal, $($feature:tt),+) => {{
         $(#[target_feature(enable = $feature)])+
-        fn scan(seeker: &mut Seeker, segments: &[Arc<Segment>], step: usize) {
-            seeker.scan(segments, step);
+        fn step(scan: &mut Scan, segments: &[Arc<Segment>], step: usize) {
+            scan.step(segments, step);
         }
-        ($(is_x86_feature_detected!($feature))&&+).then_some(Kernel { name: $name, scan })
+        ($(is_x86_feature_detected!($feature))&&+).then_some(Kernel { name: $name, step })
     }};
 }
 
@@ -49,7 +49,7 @@ impl Kernel {
             x86_kernel!("avx2", "avx2", "popcnt", "bmi1"),
             Some(Self {
                 name,
-                scan: Seeker::scan,
+                step: Scan::step,
             }),
         ];
         kernels.into_iter().flatten().collect()
@@ -59,20 +59,8 @@ impl Kernel {
         Self::available()[0]
     }
 
-    pub(super) fn scan(self, seeker: &mut Seeker, segments: &[Arc<Segment>], step: usize) {
-        // SAFETY: `available` made this kernel after it found every feature that the function needs.
-        unsafe { (self.scan)(seeker, segments, step) }
-    }
-}
-
-/// Asks for a line ahead of its use. Stable Rust can do so only on x86.
-#[inline(always)]
-pub(super) fn prefetch(_line: &Line) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE, and the pointer comes from a reference.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-            std::ptr::from_ref(_line).cast(),
-        );
+    pub(super) fn step(self, scan: &mut Scan, segments: &[Arc<Segment>], step: usize) {
+        // SAFETY: `available` made this kernel after it found every feature that it needs.
+        unsafe { (self.step)(scan, segments, step) }
     }
 }

@@ -2,30 +2,14 @@
 
 use std::sync::Arc;
 
-use super::seeker::Seeker;
-use super::segment::{CAPACITY, Segment};
-use super::{Gallery, Kernel};
-use crate::dfm::bstring::BString;
+use super::kernel::Kernel;
+use super::packed::Gallery;
+use super::probe::{Neighbour, Probe};
+use super::scan::Scan;
+use super::segment::{SEGMENT_CAPACITY, Segment};
 
-/// Below this size reading everything is quick enough, and exact.
-const EXACT_UP_TO: usize = 16 * CAPACITY;
-
-#[derive(Clone, Copy)]
-pub struct Probe {
-    pub bits: BString,
-    /// How many subjects to find; at least 1.
-    pub limit: usize,
-    /// The most differing bits that still make a match.
-    pub threshold: u32,
-    /// Leave out the subjects beyond the threshold, which is quicker.
-    pub matches_only: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Candidate {
-    pub differing: u32,
-    pub subject: i64,
-}
+/// Up to this many faces, reading everything is quick enough, and exact.
+const EXACT_UP_TO: usize = 16 * SEGMENT_CAPACITY;
 
 /// How to search.
 #[derive(Clone, Copy)]
@@ -33,44 +17,46 @@ pub struct Search {
     pub kernel: Kernel,
     pub threads: usize,
     /// Whether the bits come from random planes, which allows skipping.
-    pub sampled: bool,
+    pub is_rotated: bool,
 }
 
-impl Gallery {
+impl Search {
     /// For each probe its nearest subjects, nearest first. All probes share one pass over memory.
-    pub fn nearest(&self, probes: &[Probe], search: Search) -> Vec<Vec<Candidate>> {
-        let skips = search.sampled && self.faces > EXACT_UP_TO;
-        let pass = |segments: &[Arc<Segment>]| {
-            let mut seekers: Vec<Seeker> = probes
-                .iter()
-                .map(|probe| Seeker::new(probe, skips))
-                .collect();
-            for step in 0..=segments.len() {
-                seekers
-                    .iter_mut()
-                    .for_each(|seeker| search.kernel.scan(seeker, segments, step));
-            }
-            seekers
-        };
-        let mut shares = self
-            .segments
-            .chunks(self.segments.len().div_ceil(search.threads).max(1));
-        let own = shares.next().unwrap_or_default();
+    pub fn nearest(self, gallery: &Gallery, probes: &[Probe]) -> Vec<Vec<Neighbour>> {
+        let may_skip = self.is_rotated && gallery.faces() > EXACT_UP_TO;
+        let pass = |segments| self.pass(segments, probes, may_skip);
+        let segments_per_thread = gallery.segments.len().div_ceil(self.threads).max(1);
+        let mut shares = gallery.segments.chunks(segments_per_thread);
+        let own_share = shares.next().unwrap_or_default();
         std::thread::scope(|scope| {
             let helpers: Vec<_> = shares.map(|share| scope.spawn(|| pass(share))).collect();
-            let mut seekers = pass(own);
+            let mut scans = pass(own_share);
             for helper in helpers {
-                for (seeker, other) in seekers
-                    .iter_mut()
-                    .zip(helper.join().expect("a scan does not panic"))
-                {
-                    other
-                        .nearest
-                        .into_iter()
-                        .for_each(|candidate| seeker.offer(candidate));
-                }
+                merge(&mut scans, helper.join().expect("a scan does not panic"));
             }
-            seekers.into_iter().map(|seeker| seeker.nearest).collect()
+            scans.into_iter().map(|scan| scan.nearest).collect()
         })
+    }
+
+    /// Each segment is read for all the probes while it is in the cache.
+    fn pass(self, segments: &[Arc<Segment>], probes: &[Probe], may_skip: bool) -> Vec<Scan> {
+        let mut scans: Vec<Scan> = probes
+            .iter()
+            .map(|probe| Scan::new(probe, may_skip))
+            .collect();
+        for step in 0..=segments.len() {
+            for scan in &mut scans {
+                self.kernel.step(scan, segments, step);
+            }
+        }
+        scans
+    }
+}
+
+fn merge(scans: &mut [Scan], others: Vec<Scan>) {
+    for (scan, other) in scans.iter_mut().zip(others) {
+        for neighbour in other.nearest {
+            scan.offer(neighbour);
+        }
     }
 }

@@ -1,24 +1,43 @@
-//! A run of b-strings, each cut into three parts that lie apart so that a scan can stop after the first.
+//! A run of b-strings, each cut into three parts that lie apart so that a scan can stop after the
+//! first.
 
 use std::array::from_fn;
 
-use super::Entry;
 use crate::dfm::bstring::{BString, WORDS};
 
-pub const CAPACITY: usize = 1024;
+pub const SEGMENT_CAPACITY: usize = 1024;
 /// Faces whose heads are interleaved, one per SIMD lane.
-pub const LANES: usize = 8;
+pub const FACES_PER_BLOCK: usize = 8;
 pub const HEAD_WORDS: usize = 10;
 pub const MIDDLE_WORDS: usize = 8;
 pub const TAIL_WORDS: usize = WORDS - HEAD_WORDS - MIDDLE_WORDS;
 
-/// One cache line.
+/// A face in a gallery.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Entry {
+    pub subject: i64,
+    pub bits: BString,
+}
+
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Line(pub [u64; 8]);
+pub struct CacheLine(pub [u64; 8]);
+
+impl CacheLine {
+    /// Asks for the line ahead of its use. Stable Rust can do so only on x86.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE, and the pointer comes from a reference.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(self).cast());
+        }
+    }
+}
 
 /// A b-string's words, dealt out in turn so that each part samples all of it.
-pub struct Parts {
+pub struct SplitBString {
     pub head: [u64; HEAD_WORDS],
     pub middle: [u64; MIDDLE_WORDS],
     pub tail: [u64; TAIL_WORDS],
@@ -29,73 +48,83 @@ const fn word_at(place: usize) -> usize {
     place % HEAD_WORDS * (WORDS / HEAD_WORDS) + place / HEAD_WORDS
 }
 
-impl Parts {
+impl SplitBString {
     pub fn of(BString(words): &BString) -> Self {
         let at = |place: usize| words[word_at(place)];
         Self {
             head: from_fn(at),
-            middle: from_fn(|i| at(HEAD_WORDS + i)),
-            tail: from_fn(|i| at(HEAD_WORDS + MIDDLE_WORDS + i)),
+            middle: from_fn(|word| at(HEAD_WORDS + word)),
+            tail: from_fn(|word| at(HEAD_WORDS + MIDDLE_WORDS + word)),
         }
     }
 
-    fn whole(&self) -> BString {
+    fn joined(&self) -> BString {
         let mut words = [0; WORDS];
-        self.head
-            .iter()
-            .chain(&self.middle)
-            .chain(&self.tail)
-            .enumerate()
-            .for_each(|(place, &word)| words[word_at(place)] = word);
+        let end_to_end = self.head.iter().chain(&self.middle).chain(&self.tail);
+        for (place, &word) in end_to_end.enumerate() {
+            words[word_at(place)] = word;
+        }
         BString(words)
     }
+}
+
+/// For each word of the head, a line with that word of eight faces.
+pub type HeadBlock = [CacheLine; HEAD_WORDS];
+
+fn head_block(entries: &[Entry]) -> HeadBlock {
+    let word_of = |lane: usize, word| entries.get(lane).map_or(0, |entry| entry.bits.0[word]);
+    from_fn(|place| CacheLine(from_fn(|lane| word_of(lane, word_at(place)))))
 }
 
 /// Never empty, and sorted by subject.
 pub struct Segment {
     pub subjects: Box<[i64]>,
-    /// For each eight faces, a line per head word.
-    pub heads: Box<[[Line; HEAD_WORDS]]>,
-    pub middles: Box<[Line]>,
+    pub heads: Box<[HeadBlock]>,
+    pub middles: Box<[CacheLine]>,
     pub tails: Box<[[u64; TAIL_WORDS]]>,
 }
 
 impl Segment {
     pub fn new(entries: &[Entry]) -> Self {
-        let head = |block: &[Entry], word: usize| {
-            Line(from_fn(|lane| {
-                block.get(lane).map_or(0, |e| e.bits.0[word_at(word)])
-            }))
-        };
+        let split = || entries.iter().map(|entry| SplitBString::of(&entry.bits));
         Self {
             subjects: entries.iter().map(|entry| entry.subject).collect(),
-            heads: entries
-                .chunks(LANES)
-                .map(|block| from_fn(|word| head(block, word)))
-                .collect(),
-            middles: entries
-                .iter()
-                .map(|entry| Line(Parts::of(&entry.bits).middle))
-                .collect(),
-            tails: entries
-                .iter()
-                .map(|entry| Parts::of(&entry.bits).tail)
-                .collect(),
+            heads: entries.chunks(FACES_PER_BLOCK).map(head_block).collect(),
+            middles: split().map(|parts| CacheLine(parts.middle)).collect(),
+            tails: split().map(|parts| parts.tail).collect(),
+        }
+    }
+
+    pub fn faces(&self) -> usize {
+        self.subjects.len()
+    }
+
+    pub fn last_subject(&self) -> i64 {
+        self.subjects[self.faces() - 1]
+    }
+
+    /// Whether any of the sorted `subjects` lies between this segment's first and its last.
+    pub fn spans_any(&self, subjects: &[i64]) -> bool {
+        let earlier = subjects.partition_point(|&subject| subject < self.subjects[0]);
+        subjects
+            .get(earlier)
+            .is_some_and(|&subject| subject <= self.last_subject())
+    }
+
+    pub fn entry(&self, face: usize) -> Entry {
+        let block = &self.heads[face / FACES_PER_BLOCK];
+        let parts = SplitBString {
+            head: from_fn(|word| block[word].0[face % FACES_PER_BLOCK]),
+            middle: self.middles[face].0,
+            tail: self.tails[face],
+        };
+        Entry {
+            subject: self.subjects[face],
+            bits: parts.joined(),
         }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.subjects.iter().enumerate().map(|(face, &subject)| {
-            let head = self.heads[face / LANES].map(|line| line.0[face % LANES]);
-            Entry {
-                subject,
-                bits: Parts {
-                    head,
-                    middle: self.middles[face].0,
-                    tail: self.tails[face],
-                }
-                .whole(),
-            }
-        })
+        (0..self.faces()).map(|face| self.entry(face))
     }
 }

@@ -23,7 +23,7 @@ impl FromRequestParts<App> for Authenticated {
         let secret = bearer_secret(&parts.headers).ok_or_else(|| {
             Code::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`")
         })?;
-        let grant = app.service.authenticate(secret).await?;
+        let grant = app.service.keys.authenticate(secret).await?;
         Ok(Self(grant))
     }
 }

@@ -14,13 +14,13 @@ const MAX_PARSED_INLINE: usize = 128 << 10;
 
 #[derive(Clone)]
 pub struct App {
-    pub service: Service,
+    pub service: Arc<Service>,
     /// A permit for each byte.
     body_memory: Arc<Semaphore>,
 }
 
 impl App {
-    pub fn new(service: Service) -> Self {
+    pub fn new(service: Arc<Service>) -> Self {
         Self {
             service,
             body_memory: Arc::new(Semaphore::new(BODY_MEMORY)),
@@ -44,14 +44,14 @@ impl App {
         let is_large_json =
             bytes.len() > MAX_PARSED_INLINE && matches!(trim_text(&bytes), [b'{' | b'"', ..]);
         if is_large_json {
-            self.service.compute(move || parser(bytes)).await
+            self.service.pool.run(move || parser(bytes)).await?
         } else {
             parser(bytes)
         }
     }
 }
 
-impl FromRef<App> for Service {
+impl FromRef<App> for Arc<Service> {
     fn from_ref(app: &App) -> Self {
         app.service.clone()
     }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -44,8 +45,11 @@ pub fn routes() -> OpenApiRouter<App> {
         content_type = "application/x-ndjson",
     )),
 )]
-async fn export(State(service): State<Service>, caller: MayWrite) -> Result<impl IntoResponse> {
-    let export = service.export(&caller.collection).await?;
+async fn export(
+    State(service): State<Arc<Service>>,
+    caller: MayWrite,
+) -> Result<impl IntoResponse> {
+    let export = service.transfers.export(&caller.collection).await?;
     let content_type = [(CONTENT_TYPE, "application/x-ndjson")];
     Ok((content_type, streamed_body(export)))
 }

@@ -1,5 +1,7 @@
 //! `/v1/collections/{collection}/subjects/{subject}/faces`
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -16,7 +18,7 @@ use super::face_json::FaceJson;
 use super::paging::{PAGE_LIMIT, cut_page};
 use super::wire::{BoxJson, ImageFile, TemplateJson};
 use crate::service::{EnrollOptions, Enrolled, Enrollment, Name, Result, Service, Template};
-use crate::store::Face;
+use crate::store::StoredFace;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -88,7 +90,7 @@ impl EnrolledFaceJson {
     responses((status = 201, description = "The face is stored", body = EnrolledFaceJson)),
 )]
 async fn enroll(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     SubjectInPath(subject): SubjectInPath,
     Query(query): Query<EnrollQuery>,
@@ -100,6 +102,7 @@ async fn enroll(
         input: body.input,
     };
     let enrolled = service
+        .enroller
         .enroll(&caller.collection, enrollment, query.into())
         .await?;
     let reply = EnrolledFaceJson::new(enrolled, &subject);
@@ -115,8 +118,8 @@ struct StoredFaceJson {
     template: TemplateJson,
 }
 
-impl From<(Face, Template)> for StoredFaceJson {
-    fn from((face, template): (Face, Template)) -> Self {
+impl From<(StoredFace, Template)> for StoredFaceJson {
+    fn from((face, template): (StoredFace, Template)) -> Self {
         Self {
             face_id: face.id,
             subject: face.subject,
@@ -145,7 +148,7 @@ struct FacePageJson {
 }
 
 impl FacePageJson {
-    fn new(mut faces: Vec<(Face, Template)>, limit: usize) -> Self {
+    fn new(mut faces: Vec<(StoredFace, Template)>, limit: usize) -> Self {
         let next_cursor = cut_page(&mut faces, limit).map(|(last, _)| last.id);
         Self {
             faces: faces.into_iter().map(Into::into).collect(),
@@ -162,7 +165,7 @@ impl FacePageJson {
     responses((status = 200, description = "A page", body = FacePageJson)),
 )]
 async fn list_faces(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     SubjectInPath(subject): SubjectInPath,
     Query(query): Query<FaceQuery>,
@@ -170,6 +173,7 @@ async fn list_faces(
     let limit = PAGE_LIMIT.check(query.limit)?;
     let after = query.cursor.unwrap_or_default();
     let faces = service
+        .subjects
         .faces(&caller.collection, &subject, after, limit + 1)
         .await?;
     Ok(Json(FacePageJson::new(faces, limit)))
@@ -182,12 +186,15 @@ async fn list_faces(
     responses((status = 200, description = "The face", body = StoredFaceJson)),
 )]
 async fn get_face(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     SubjectInPath(subject): SubjectInPath,
     IdInPath(id): IdInPath,
 ) -> Result<Json<StoredFaceJson>> {
-    let face = service.face(&caller.collection, Some(&subject), id).await?;
+    let face = service
+        .subjects
+        .face(&caller.collection, Some(&subject), id)
+        .await?;
     Ok(Json(face.into()))
 }
 
@@ -200,11 +207,14 @@ async fn get_face(
     responses((status = 204, description = "It is gone")),
 )]
 async fn delete_face(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     SubjectInPath(subject): SubjectInPath,
     IdInPath(id): IdInPath,
 ) -> Result<StatusCode> {
-    service.delete_face(caller.collection, subject, id).await?;
+    service
+        .subjects
+        .delete_face(&caller.collection, subject, id)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }

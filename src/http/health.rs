@@ -1,6 +1,6 @@
 //! Health, readiness and metrics. They hold no one's data, and need no key.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
@@ -52,8 +52,8 @@ async fn healthz() -> &'static str {
     security(()),
     responses((status = 200, description = "Ready; otherwise 503", body = String)),
 )]
-async fn readyz(State(service): State<Service>) -> Result<&'static str> {
-    service.readiness().await?;
+async fn readyz(State(service): State<Arc<Service>>) -> Result<&'static str> {
+    service.maintenance.readiness().await?;
     Ok("ready\n")
 }
 

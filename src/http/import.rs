@@ -1,6 +1,8 @@
 //! `POST /import`: lines are read, parsed and stored a batch at a time, so memory does not grow
 //! with the file.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
@@ -84,7 +86,7 @@ fn with_progress(mut fault: Fault, summary: &ImportSummaryJson) -> Fault {
 
 /// An import that is under way.
 struct ImportCall {
-    service: Service,
+    service: Arc<Service>,
     caller: MayWrite,
     summary: ImportSummaryJson,
     /// Whether an export's header has come, and its ending has not.
@@ -100,7 +102,7 @@ struct PendingLines {
 }
 
 impl ImportCall {
-    fn new(service: Service, caller: MayWrite) -> Self {
+    fn new(service: Arc<Service>, caller: MayWrite) -> Self {
         Self {
             service,
             caller,
@@ -150,9 +152,9 @@ impl ImportCall {
     }
 
     async fn store_header(&self, header: Header) -> Result<()> {
-        let collection = self.caller.collection.clone();
         self.service
-            .import_header(collection, header, self.may_configure())
+            .transfers
+            .import_header(&self.caller.collection, header, self.may_configure())
             .await
     }
 
@@ -162,8 +164,11 @@ impl ImportCall {
             self.summary.lines = last_number;
             return Ok(());
         }
-        let collection = self.caller.collection.clone();
-        let imported = self.service.import_batch(collection, pending.lines).await?;
+        let imported = self
+            .service
+            .transfers
+            .import_batch(&self.caller.collection, pending.lines)
+            .await?;
         self.summary.lines = match pending.numbers.get(imported.lines) {
             Some(refused) => refused - 1,
             None => last_number,
@@ -182,8 +187,10 @@ impl ImportCall {
         }
         // An ending carries thresholds, which are an admin's to set.
         let ending = self.ending.take().filter(|_| self.may_configure().is_ok());
-        let collection = self.caller.collection.clone();
-        self.service.finish_import(collection, ending).await
+        self.service
+            .transfers
+            .finish_import(&self.caller.collection, ending)
+            .await
     }
 
     fn may_configure(&self) -> Result<()> {
@@ -199,6 +206,7 @@ async fn read_batch(
 ) -> Result<ParsedBatch> {
     let bytes = reader.next_batch().await?;
     service
-        .compute_admitted(move || parse_batch(&bytes, lines_before))
+        .pool
+        .run_admitted(move || parse_batch(&bytes, lines_before))
         .await
 }

@@ -1,5 +1,7 @@
 //! `/v1/keys`
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -79,14 +81,15 @@ struct KeyListJson {
     responses((status = 201, description = "The key and its secret", body = KeyJson)),
 )]
 async fn create_key(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     _: MayManageKeys,
     JsonBody(request): JsonBody<KeyRequestJson>,
 ) -> Result<(StatusCode, Json<KeyJson>)> {
     let collection = parse_optional_name(request.collection.as_deref(), "collection")?;
     let label = parse_optional_name(request.label.as_deref(), "label")?;
     let (key, secret) = service
-        .create_key(request.role, collection.as_ref(), label.as_ref())
+        .keys
+        .create(request.role, collection.as_ref(), label.as_ref())
         .await?;
     let reply = KeyJson {
         key: Some(secret),
@@ -101,8 +104,11 @@ async fn create_key(
     path = "/v1/keys",
     responses((status = 200, description = "The keys", body = KeyListJson)),
 )]
-async fn list_keys(State(service): State<Service>, _: MayManageKeys) -> Result<Json<KeyListJson>> {
-    let keys = service.keys().await?;
+async fn list_keys(
+    State(service): State<Arc<Service>>,
+    _: MayManageKeys,
+) -> Result<Json<KeyListJson>> {
+    let keys = service.keys.list().await?;
     let keys = keys.into_iter().map(Into::into).collect();
     Ok(Json(KeyListJson { keys }))
 }
@@ -114,10 +120,10 @@ async fn list_keys(State(service): State<Service>, _: MayManageKeys) -> Result<J
     responses((status = 204, description = "It is revoked")),
 )]
 async fn revoke_key(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     _: MayManageKeys,
     IdInPath(id): IdInPath,
 ) -> Result<StatusCode> {
-    service.revoke_key(id).await?;
+    service.keys.revoke(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

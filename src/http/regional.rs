@@ -1,5 +1,7 @@
 //! `/v1/collections/{collection}/regional`
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
@@ -47,15 +49,16 @@ struct RegionalModelJson {
     responses((status = 200, description = "It is trained", body = RegionalModelJson)),
 )]
 async fn train_regional(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayAdminister,
     JsonBody(settings): JsonBody<RegionalSettingsJson>,
 ) -> Result<Json<RegionalModelJson>> {
-    let (subjects, votes_needed) = service
-        .train_regional(caller.collection, settings.subspace)
+    let training = service
+        .regional
+        .train(&caller.collection, settings.subspace)
         .await?;
     Ok(Json(RegionalModelJson {
-        subjects,
-        votes_needed,
+        subjects: training.subjects,
+        votes_needed: training.votes_needed,
     }))
 }

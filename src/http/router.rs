@@ -1,5 +1,7 @@
 //! All routes, and the layers around them.
 
+use std::sync::Arc;
+
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::HeaderValue;
@@ -21,7 +23,7 @@ use super::{
 use crate::service::{Code, Fault, Service};
 
 /// Pages from `cors_origins` may call the API from a browser.
-pub fn router(service: Service, cors_origins: &[String]) -> anyhow::Result<Router> {
+pub fn router(service: Arc<Service>, cors_origins: &[String]) -> anyhow::Result<Router> {
     let cors = cors_layer(cors_origins)?;
     let router = documented_routes()
         .merge(console::routes())

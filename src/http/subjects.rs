@@ -1,5 +1,7 @@
 //! `/v1/collections/{collection}/subjects`, and the duplicates among them.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -16,7 +18,7 @@ use super::json::keep_null;
 use super::paging::{PAGE_LIMIT, cursor_after_name, cut_page, name_in_cursor, number_in_cursor};
 use super::wire::{parse_metadata, parse_optional_name};
 use crate::dfm::bstring::fraction;
-use crate::service::{DuplicatePage, Name, Result, Service, SubjectChange};
+use crate::service::{Duplicate, DuplicatePage, Name, Result, Service, SubjectChange};
 use crate::store::Subject;
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -85,7 +87,7 @@ impl SubjectPageJson {
     responses((status = 200, description = "A page", body = SubjectPageJson)),
 )]
 async fn list_subjects(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     Query(query): Query<SubjectQuery>,
 ) -> Result<Json<SubjectPageJson>> {
@@ -94,7 +96,8 @@ async fn list_subjects(
     let search = query.search.unwrap_or_default();
     let search = Name::fragment(&search).map_err(|fault| fault.in_field("search"))?;
     let subjects = service
-        .subjects(&caller.collection, &after, &search, limit + 1)
+        .subjects
+        .list(&caller.collection, &after, &search, limit + 1)
         .await?;
     Ok(Json(SubjectPageJson::new(subjects, limit)))
 }
@@ -106,11 +109,11 @@ async fn list_subjects(
     responses((status = 200, description = "The subject", body = SubjectJson)),
 )]
 async fn get_subject(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     SubjectInPath(name): SubjectInPath,
 ) -> Result<Json<SubjectJson>> {
-    let subject = service.subject(&caller.collection, &name).await?;
+    let subject = service.subjects.get(&caller.collection, &name).await?;
     Ok(Json(subject.into()))
 }
 
@@ -139,7 +142,7 @@ struct SubjectPatchJson {
     responses((status = 200, description = "The subject", body = SubjectJson)),
 )]
 async fn patch_subject(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     SubjectInPath(name): SubjectInPath,
     JsonBody(patch): JsonBody<SubjectPatchJson>,
@@ -150,7 +153,8 @@ async fn patch_subject(
         metadata: parse_metadata(patch.metadata.as_deref())?,
     };
     let subject = service
-        .change_subject(caller.collection, name, change)
+        .subjects
+        .change(&caller.collection, name, change)
         .await?;
     Ok(Json(subject.into()))
 }
@@ -162,11 +166,11 @@ async fn patch_subject(
     responses((status = 204, description = "It is gone")),
 )]
 async fn delete_subject(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     SubjectInPath(name): SubjectInPath,
 ) -> Result<StatusCode> {
-    service.delete_subject(caller.collection, name).await?;
+    service.subjects.delete(&caller.collection, name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -200,11 +204,12 @@ struct DuplicatePageJson {
 
 impl From<DuplicatePage> for DuplicatePageJson {
     fn from(page: DuplicatePage) -> Self {
-        let mut duplicates = Vec::with_capacity(page.pairs.len());
-        for ([a, b], differing) in page.pairs {
-            let distance = fraction(differing);
-            duplicates.push(DuplicateJson { a, b, distance });
-        }
+        let to_json = |duplicate: Duplicate| DuplicateJson {
+            a: duplicate.older,
+            b: duplicate.newer,
+            distance: fraction(duplicate.differing),
+        };
+        let duplicates = page.duplicates.into_iter().map(to_json).collect();
         Self {
             duplicates,
             threshold: page.threshold.map(fraction),
@@ -224,11 +229,11 @@ impl From<DuplicatePage> for DuplicatePageJson {
     responses((status = 200, description = "A page", body = DuplicatePageJson)),
 )]
 async fn list_duplicates(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     Query(query): Query<DuplicateQuery>,
 ) -> Result<Json<DuplicatePageJson>> {
     let after = number_in_cursor(query.cursor.as_deref())?;
-    let page = service.duplicates(&caller.collection, after).await?;
+    let page = service.duplicates.page(&caller.collection, after).await?;
     Ok(Json(page.into()))
 }

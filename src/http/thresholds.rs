@@ -3,9 +3,9 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::collection::Collection;
 use crate::dfm::bstring::fraction;
 use crate::dfm::calibration::{Basis, LEAST_SUBJECTS_WITHOUT_PRIOR};
-use crate::store::Collection;
 
 /// The largest distances that match, and what they rest on. Null while no one can be accepted.
 #[derive(Serialize, ToSchema)]
@@ -28,14 +28,13 @@ impl From<&Collection> for ThresholdsJson {
     fn from(collection: &Collection) -> Self {
         let calibration = collection.calibration;
         let basis = calibration.map(|calibration| calibration.basis);
-        let gallery_size = collection.contents.faces;
         Self {
             verify: collection.threshold(1).map(fraction),
-            identify: collection.threshold(gallery_size).map(fraction),
+            identify: collection.identify_threshold().map(fraction),
             basis: basis.map_or("none", basis_name),
             explanation: basis.map_or_else(why_no_one_is_accepted, explain_basis),
             subjects_compared: calibration.map_or(0, |calibration| calibration.subjects),
-            stranger_median: calibration.map(|calibration| calibration.strangers.median),
+            stranger_median: calibration.map(|calibration| calibration.impostors.median),
         }
     }
 }

@@ -8,11 +8,12 @@ use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
 use super::base64::decode_template_bits;
+use crate::collection::Index;
 use crate::dfm::encoding::{Competition, Values};
 use crate::model::EngineKind;
 use crate::regional::subspace::Subspace;
 use crate::service::{Fault, Metadata, Name, Result, Template};
-use crate::store::{Index, PixelBox, Role};
+use crate::store::{PixelBox, Role};
 use crate::vision::Face;
 
 /// A fault names the `field`.
@@ -57,7 +58,7 @@ impl From<PixelBox> for BoxJson {
 
 impl From<&Face> for BoxJson {
     fn from(face: &Face) -> Self {
-        face.pixel_box().into()
+        face.alignment.pixel_box().into()
     }
 }
 

@@ -4,19 +4,29 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::replica::View;
-use super::{Name, Result, Service};
+use super::fault::Result;
+use super::galleries::{Galleries, View};
+use super::lookup::find_collection;
+use super::names::Name;
+use super::search::Searcher;
+use crate::collection::{Collection, Index};
 use crate::gallery::{Entry, Gallery, Probe};
-use crate::store::{Collection, Contents, Index};
+use crate::store::{Store, SubjectPair};
 
-/// About a second's worth.
+/// Each is about a second's worth.
 const COMPARISONS_PER_PAGE: usize = 1 << 28;
 const COMPARISONS_PER_PAGE_IN_POSTGRES: i64 = 1 << 23;
 const MATCHES_PER_FACE: usize = 32;
 
+pub struct Duplicate {
+    pub older: String,
+    pub newer: String,
+    pub differing: u32,
+}
+
 pub struct DuplicatePage {
-    /// The older subject, the newer one and their distance in bits, nearest first.
-    pub pairs: Vec<([String; 2], u32)>,
+    /// Nearest first.
+    pub duplicates: Vec<Duplicate>,
     pub threshold: Option<u32>,
     /// The subject after which the next page starts.
     pub next: Option<i64>,
@@ -24,41 +34,63 @@ pub struct DuplicatePage {
     pub progress: f64,
 }
 
-/// The pairs, the subject after which the next page starts, and the share of the faces after it.
-type Page = (BTreeMap<[i64; 2], u32>, Option<i64>, f64);
+/// A page before its subjects are named.
+#[derive(Default)]
+struct PairPage {
+    pairs: Vec<SubjectPair>,
+    next: Option<i64>,
+    /// The share of the faces that come after `next`.
+    share_left: f64,
+}
 
-impl Service {
-    pub async fn duplicates(&self, collection: &Name, after: i64) -> Result<DuplicatePage> {
-        let view = self.view(&self.collection(collection).await?).await?;
-        let (collection, threshold) = (
-            &view.collection,
-            view.collection.threshold(view.collection.contents.faces),
-        );
-        let (pairs, next, left) = match (threshold, collection.settings.index) {
-            (None, _) => Page::default(),
-            (_, Index::Memory) => self.page_in_memory(view.clone(), after).await?,
+pub struct Duplicates {
+    pub(super) store: Store,
+    pub(super) galleries: Arc<Galleries>,
+    pub(super) searcher: Searcher,
+}
+
+impl Duplicates {
+    /// The pairs whose older subject is among the next ones after `after`.
+    pub async fn page(&self, collection: &Name, after: i64) -> Result<DuplicatePage> {
+        let row = find_collection(&self.store, collection).await?;
+        let view = self.galleries.view(&row).await?;
+        let collection = &view.collection;
+        let threshold = collection.identify_threshold();
+        let page = match (threshold, collection.settings.index) {
+            (None, _) => PairPage::default(),
+            (Some(_), Index::Memory) => self.page_in_memory(view.clone(), after).await?,
             (Some(threshold), Index::Postgres) => {
                 self.page_in_postgres(collection, after, threshold).await?
             }
         };
-        let names = self
-            .store
-            .subject_names(
-                collection.id,
-                &Vec::from_iter(pairs.keys().flatten().copied()),
-            )
-            .await?;
-        let named = |([a, b], differing): ([i64; 2], u32)| {
-            Some(([names.get(&a)?.clone(), names.get(&b)?.clone()], differing))
-        };
-        let mut pairs: Vec<_> = pairs.into_iter().filter_map(named).collect();
-        pairs.sort_by_key(|&(_, differing)| differing);
         Ok(DuplicatePage {
-            pairs,
+            duplicates: self.named(collection, page.pairs).await?,
             threshold,
-            next,
-            progress: 1.0 - left.powi(2),
+            next: page.next,
+            // The faces that are left are compared only with each other.
+            progress: 1.0 - page.share_left.powi(2),
         })
+    }
+
+    async fn named(
+        &self,
+        collection: &Collection,
+        mut pairs: Vec<SubjectPair>,
+    ) -> Result<Vec<Duplicate>> {
+        pairs.sort_by_key(|pair| (pair.differing, pair.older, pair.newer));
+        let ids: Vec<i64> = pairs
+            .iter()
+            .flat_map(|pair| [pair.older, pair.newer])
+            .collect();
+        let names = self.store.subject_names(collection.id, &ids).await?;
+        let unless_deleted = |pair: SubjectPair| {
+            Some(Duplicate {
+                older: names.get(&pair.older)?.clone(),
+                newer: names.get(&pair.newer)?.clone(),
+                differing: pair.differing,
+            })
+        };
+        Ok(pairs.into_iter().filter_map(unless_deleted).collect())
     }
 
     async fn page_in_postgres(
@@ -66,82 +98,82 @@ impl Service {
         collection: &Collection,
         after: i64,
         threshold: u32,
-    ) -> Result<Page> {
-        let Contents {
-            faces,
-            last_subject,
-            ..
-        } = collection.contents;
-        let until = after.max(0).saturating_add(
-            COMPARISONS_PER_PAGE_IN_POSTGRES / faces.max(1) * last_subject / faces.max(1) + 1,
-        );
-        let pairs = self
-            .store
-            .pairs_within(collection, [after, until], threshold)
-            .await?;
-        let left = (last_subject - until).max(0) as f64 / last_subject.max(1) as f64;
-        Ok((
-            pairs
-                .into_iter()
-                .map(|(a, b, differing)| ([a, b], differing.cast_unsigned()))
-                .collect(),
-            (left > 0.0).then_some(until),
-            left,
-        ))
+    ) -> Result<PairPage> {
+        let faces = collection.lifecycle.faces.max(1) as i64;
+        let faces_per_page = COMPARISONS_PER_PAGE_IN_POSTGRES / faces;
+        let subjects_per_page = faces_per_page * collection.last_subject / faces + 1;
+        let first = after.max(0).saturating_add(1);
+        let last = after.max(0).saturating_add(subjects_per_page);
+        let subjects_left = (collection.last_subject - last).max(0);
+        Ok(PairPage {
+            pairs: self
+                .store
+                .pairs_within(collection, first..=last, threshold)
+                .await?,
+            next: (subjects_left > 0).then_some(last),
+            share_left: subjects_left as f64 / collection.last_subject.max(1) as f64,
+        })
     }
 
-    async fn page_in_memory(&self, view: Arc<View>, after: i64) -> Result<Page> {
-        let this = self.clone();
+    async fn page_in_memory(&self, view: Arc<View>, after: i64) -> Result<PairPage> {
+        let searcher = self.searcher.clone();
         let search = move || {
             let later = view.gallery.after(after);
-            let (page, next) = next_page(&later, after);
-            let left = next.map_or(0.0, |next| {
-                later.after(next).faces() as f64 / view.gallery.faces() as f64
-            });
-            (this.pairs(&view.collection, &later, &page), next, left)
-        };
-        self.pool.run(search).await
-    }
-
-    fn pairs(
-        &self,
-        collection: &Collection,
-        later: &Gallery,
-        page: &[Entry],
-    ) -> BTreeMap<[i64; 2], u32> {
-        let probe = |entry: &Entry| Probe {
-            matches_only: true,
-            ..collection.probe(entry.bits, MATCHES_PER_FACE)
-        };
-        let mut pairs = BTreeMap::new();
-        for (entry, matches) in
-            page.iter()
-                .zip(self.scan(collection, later, &Vec::from_iter(page.iter().map(probe))))
-        {
-            for other in matches.iter().filter(|other| other.subject > entry.subject) {
-                let least = pairs
-                    .entry([entry.subject, other.subject])
-                    .or_insert(other.differing);
-                *least = other.differing.min(*least);
+            let (entries, next) = entries_of_page(&later, after);
+            let faces_left = next.map_or(0, |next| later.after(next).faces());
+            PairPage {
+                pairs: matching_pairs(&searcher, &view.collection, &later, &entries),
+                next,
+                share_left: faces_left as f64 / view.gallery.faces().max(1) as f64,
             }
-        }
-        pairs
+        };
+        self.searcher.pool.run(search).await
     }
 }
 
 /// The faces of the next whole subjects, and the last of those if more follow.
-fn next_page(later: &Gallery, after: i64) -> (Vec<Entry>, Option<i64>) {
+fn entries_of_page(later: &Gallery, after: i64) -> (Vec<Entry>, Option<i64>) {
+    let faces_per_page = COMPARISONS_PER_PAGE / later.faces().max(1) + 1;
     let mut entries = later
         .entries()
         .filter(|entry| entry.subject > after)
         .peekable();
-    let mut page: Vec<Entry> = entries
-        .by_ref()
-        .take(COMPARISONS_PER_PAGE / later.faces().max(1) + 1)
-        .collect();
-    let last = page.last().map(|entry| entry.subject);
-    page.extend(std::iter::from_fn(|| {
-        entries.next_if(|entry| Some(entry.subject) == last)
-    }));
-    (page, entries.peek().and(last))
+    let mut page: Vec<Entry> = entries.by_ref().take(faces_per_page).collect();
+    let last_subject = page.last().map(|entry| entry.subject);
+    while let Some(entry) = entries.next_if(|entry| Some(entry.subject) == last_subject) {
+        page.push(entry);
+    }
+    (page, entries.peek().and(last_subject))
+}
+
+/// The pairs of one of the `entries` and a newer subject in `later`.
+fn matching_pairs(
+    searcher: &Searcher,
+    collection: &Collection,
+    later: &Gallery,
+    entries: &[Entry],
+) -> Vec<SubjectPair> {
+    let probe = |entry: &Entry| Probe {
+        matches_only: true,
+        ..collection.probe(entry.bits, MATCHES_PER_FACE)
+    };
+    let probes: Vec<Probe> = entries.iter().map(probe).collect();
+    let mut least_differing = BTreeMap::new();
+    for (entry, matches) in entries
+        .iter()
+        .zip(searcher.scan(collection, later, &probes))
+    {
+        for other in matches.iter().filter(|other| other.subject > entry.subject) {
+            let least = least_differing
+                .entry((entry.subject, other.subject))
+                .or_insert(u32::MAX);
+            *least = other.differing.min(*least);
+        }
+    }
+    let pair = |((older, newer), differing)| SubjectPair {
+        older,
+        newer,
+        differing,
+    };
+    least_differing.into_iter().map(pair).collect()
 }

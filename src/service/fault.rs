@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::store;
+use crate::store::StoreError;
 use crate::vision::decode::BadImage;
 
 /// Stable names that programs can act on.
@@ -85,7 +85,8 @@ impl Fault {
 
     pub fn no_face() -> Self {
         Code::NoFace.because(
-            "no face was found in the image; send one with a face at least 48 pixels wide, seen from the front",
+            "no face was found in the image; send one with a face at least 48 pixels wide, seen \
+             from the front",
         )
     }
 
@@ -100,8 +101,8 @@ impl Fault {
     }
 }
 
-impl From<store::Error> for Fault {
-    fn from(error: store::Error) -> Self {
+impl From<StoreError> for Fault {
+    fn from(error: StoreError) -> Self {
         if !error.is_outage() {
             return Self::internal(error);
         }

@@ -5,7 +5,9 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
-use super::{Code, Fault, Name, Result, Service, promptly};
+use super::fault::{Code, Fault, Result};
+use super::lookup::promptly;
+use super::names::Name;
 use crate::store::{Key, Role, Store};
 
 /// What a key allows.
@@ -18,16 +20,17 @@ pub struct Grant {
 impl Grant {
     /// `collection` is `None` for calls that concern the whole service.
     pub fn allows(&self, role: Role, collection: Option<&str>) -> Result<()> {
-        match &self.collection {
-            Some(own) if Some(own.as_str()) != collection => {
-                Err(Code::Forbidden.because(format!("this key is only for the collection `{own}`")))
-            }
-            _ if self.role < role => {
-                Err(Code::Forbidden
-                    .because(format!("this call needs a key with the role `{role}`")))
-            }
-            _ => Ok(()),
+        if let Some(own) = &self.collection
+            && Some(own.as_str()) != collection
+        {
+            let why = format!("this key is only for the collection `{own}`");
+            return Err(Code::Forbidden.because(why));
         }
+        if self.role < role {
+            let why = format!("this call needs a key with the role `{role}`");
+            return Err(Code::Forbidden.because(why));
+        }
+        Ok(())
     }
 }
 
@@ -39,7 +42,7 @@ pub fn new_secret() -> String {
 }
 
 /// Secrets are long and random, so a fast hash is enough.
-pub(super) fn hash(secret: &str) -> [u8; 32] {
+fn hash(secret: &str) -> [u8; 32] {
     Sha256::digest(secret).into()
 }
 
@@ -50,22 +53,31 @@ pub async fn create_key(
     collection: Option<&Name>,
     label: Option<&Name>,
 ) -> Result<(Key, String)> {
-    let (secret, collection) = (new_secret(), collection.map(|name| &**name));
-    let key = store
-        .create_key(
-            &hash(&secret),
-            role,
-            collection,
-            label.map(|label| &**label),
-        )
-        .await?;
-    Ok((
-        key.ok_or_else(|| Fault::no_collection(collection.unwrap_or_default()))?,
-        secret,
-    ))
+    let secret = new_secret();
+    let collection = collection.map(|name| &**name);
+    let label = label.map(|label| &**label);
+    match store
+        .create_key(&hash(&secret), role, collection, label)
+        .await?
+    {
+        Some(key) => Ok((key, secret)),
+        None => Err(Fault::no_collection(collection.unwrap_or_default())),
+    }
 }
 
-impl Service {
+pub struct Keys {
+    store: Store,
+    admin_hash: [u8; 32],
+}
+
+impl Keys {
+    pub(super) fn new(store: Store, admin_key: &str) -> Self {
+        Self {
+            store,
+            admin_hash: hash(admin_key),
+        }
+    }
+
     /// Asks the database every time, so that a revoked key stops at once on every replica.
     pub async fn authenticate(&self, secret: &str) -> Result<Grant> {
         let hash = hash(secret);
@@ -75,16 +87,16 @@ impl Service {
                 collection: None,
             });
         }
-        let key = promptly(self.store.key(&hash))
-            .await?
-            .ok_or_else(|| Code::Unauthorized.because("this key is unknown or revoked"))?;
-        Ok(Grant {
-            role: key.role,
-            collection: key.collection,
-        })
+        match promptly(self.store.key(&hash)).await? {
+            Some(key) => Ok(Grant {
+                role: key.role,
+                collection: key.collection,
+            }),
+            None => Err(Code::Unauthorized.because("this key is unknown or revoked")),
+        }
     }
 
-    pub async fn create_key(
+    pub async fn create(
         &self,
         role: Role,
         collection: Option<&Name>,
@@ -93,15 +105,15 @@ impl Service {
         create_key(&self.store, role, collection, label).await
     }
 
-    pub async fn keys(&self) -> Result<Vec<Key>> {
+    pub async fn list(&self) -> Result<Vec<Key>> {
         Ok(self.store.keys().await?)
     }
 
-    pub async fn revoke_key(&self, id: Uuid) -> Result<()> {
-        self.store
-            .revoke_key(id)
-            .await?
-            .then_some(())
-            .ok_or_else(|| Code::NotFound.because(format!("there is no key {id}")))
+    pub async fn revoke(&self, id: Uuid) -> Result<()> {
+        if self.store.revoke_key(id).await? {
+            Ok(())
+        } else {
+            Err(Code::NotFound.because(format!("there is no key {id}")))
+        }
     }
 }

@@ -1,56 +1,47 @@
 //! The calls that compare faces and change nothing.
 
-use super::input::{MAX_FACES, Observation};
-use super::{Code, Fault, Input, Name, Result, Service, Template, promptly};
-use crate::dfm::bstring::{BString, fraction};
-use crate::gallery::Probe;
-use crate::store::{Collection, Winner};
+use std::sync::Arc;
+
+use super::codecs::{Codec, Codecs};
+use super::decision::{Candidate, Decision, candidates};
+use super::extract::{Extracted, Extractor, MAX_FACES};
+use super::fault::{Code, Fault, Result};
+use super::galleries::Galleries;
+use super::input::{Input, Template};
+use super::lookup::{find_collection, promptly};
+use super::names::Name;
+use super::search::Searcher;
+use crate::dfm::bstring::BString;
+use crate::store::Store;
 use crate::vision::Face;
 
-/// A distance against a threshold, both in bits. Without a threshold nothing matches.
-#[derive(Clone, Copy, Debug)]
-pub struct Decision {
-    pub differing: u32,
-    pub threshold: Option<u32>,
+/// The decision on one face of the input.
+pub struct Verification {
+    /// Only for a face in a photo.
+    pub face: Option<Face>,
+    pub decision: Decision,
 }
 
-impl Decision {
-    pub fn is_match(&self) -> bool {
-        self.threshold
-            .is_some_and(|threshold| self.differing <= threshold)
-    }
-
-    pub fn distance(&self) -> f64 {
-        fraction(self.differing)
-    }
-}
-
-pub struct Identified {
+pub struct Identification {
     pub face: Option<Face>,
     pub threshold: Option<u32>,
     /// Distinct subjects, nearest first.
-    pub candidates: Vec<Winner>,
+    pub candidates: Vec<Candidate>,
 }
 
-impl Identified {
-    pub fn decision(&self, candidate: &Winner) -> Decision {
-        Decision {
-            differing: candidate.differing.cast_unsigned(),
-            threshold: self.threshold,
-        }
-    }
-
-    pub fn matched(&self) -> Option<&Winner> {
+impl Identification {
+    pub fn matched(&self) -> Option<&Candidate> {
         self.candidates
             .first()
-            .filter(|first| self.decision(first).is_match())
+            .filter(|nearest| nearest.decision.is_match())
     }
 }
 
-/// The faces of two inputs, the most prominent first. Each of `b`'s is compared with the first of `a`'s.
-pub struct Compared {
+/// The faces of two inputs, the most prominent first.
+pub struct Comparison {
     pub a: Vec<Option<Face>>,
-    pub b: Vec<(Option<Face>, Decision)>,
+    /// Each against the first of `a`.
+    pub b: Vec<Verification>,
 }
 
 pub struct Encoded {
@@ -58,61 +49,51 @@ pub struct Encoded {
     pub template: Template,
 }
 
-impl Collection {
-    /// The threshold for a call that gives a stranger this many faces to resemble.
-    pub fn threshold(&self, comparisons: i64) -> Option<u32> {
-        self.calibration.map(|calibration| {
-            calibration.threshold(self.settings.false_accept_rate, comparisons.cast_unsigned())
-        })
-    }
-
-    pub(super) fn probe(&self, bits: BString, limit: usize) -> Probe {
-        Probe {
-            bits,
-            limit,
-            threshold: self.threshold(self.contents.faces).unwrap_or(0),
-            matches_only: false,
-        }
-    }
+/// A face of the input, with its b-string.
+struct ProbeFace {
+    extracted: Extracted,
+    bits: BString,
 }
 
-impl Service {
+pub struct Matcher {
+    pub(super) store: Store,
+    pub(super) extractor: Extractor,
+    pub(super) codecs: Arc<Codecs>,
+    pub(super) galleries: Arc<Galleries>,
+    pub(super) searcher: Searcher,
+}
+
+impl Matcher {
     pub async fn verify(
         &self,
         collection: &Name,
         subject: &Name,
         input: Input,
-    ) -> Result<(Decision, Option<Face>)> {
+    ) -> Result<Verification> {
         let found = promptly(self.store.collection_and_bits(collection, subject)).await?;
         let (collection, enrolled) = found.ok_or_else(|| Fault::no_collection(collection))?;
         let enrolled = enrolled.ok_or_else(|| Fault::no_subject(subject))?;
-        let (seen, bits) = self
-            .encode_some(
-                &self.codec(&collection).await?,
-                collection.contents.dimensions,
-                input,
-                1,
-            )
-            .await?
-            .swap_remove(0);
-        let no_faces = || {
-            Code::NotFound.because(format!(
-                "the subject `{}` has no faces; enroll one",
-                &**subject
-            ))
-        };
-        let differing = enrolled
+        let codec = self.codecs.of(&collection).await?;
+        let mut faces = self
+            .some_faces(&codec, collection.dimensions, input, 1)
+            .await?;
+        let probe = faces.swap_remove(0);
+
+        let nearest = enrolled
             .iter()
-            .map(|face| face.differing(&bits))
-            .min()
-            .ok_or_else(no_faces)?;
-        Ok((
-            Decision {
-                differing,
-                threshold: collection.threshold(enrolled.len() as i64),
-            },
-            seen.face,
-        ))
+            .map(|bits| bits.differing(&probe.bits))
+            .min();
+        let differing = nearest.ok_or_else(|| {
+            Code::NotFound.because(format!("the subject `{subject}` has no faces; enroll one"))
+        })?;
+        let decision = Decision {
+            differing,
+            threshold: collection.threshold(enrolled.len()),
+        };
+        Ok(Verification {
+            face: probe.extracted.face,
+            decision,
+        })
     }
 
     pub async fn identify(
@@ -120,36 +101,32 @@ impl Service {
         collection: &Name,
         input: Input,
         limit: usize,
-    ) -> Result<Vec<Identified>> {
-        let view = self.view(&self.collection(collection).await?).await?;
+    ) -> Result<Vec<Identification>> {
+        let row = find_collection(&self.store, collection).await?;
+        let view = self.galleries.view(&row).await?;
         let collection = &view.collection;
+        let codec = self.codecs.of(collection).await?;
         let faces = self
-            .encode_input(
-                &self.codec(collection).await?,
-                collection.contents.dimensions,
-                input,
-                MAX_FACES,
-            )
+            .faces(&codec, collection.dimensions, input, MAX_FACES)
             .await?;
-        let nearest = self
-            .nearest(
-                &view,
-                faces
-                    .iter()
-                    .map(|&(_, bits)| collection.probe(bits, limit))
-                    .collect(),
-            )
-            .await?;
-        let mut identified = Vec::new();
-        for ((seen, bits), subjects) in faces.into_iter().zip(nearest) {
-            let candidates = self.store.winners(collection, bits, &subjects).await?;
-            identified.push(Identified {
-                face: seen.face,
-                threshold: collection.threshold(collection.contents.faces),
-                candidates,
-            });
-        }
-        Ok(identified)
+
+        let probes = faces
+            .iter()
+            .map(|face| collection.probe(face.bits, limit))
+            .collect();
+        let nearest = self.searcher.nearest(&view, probes).await?;
+        let mut owners = self
+            .store
+            .owners(collection.id, &nearest.concat())
+            .await?
+            .into_iter();
+        let threshold = collection.identify_threshold();
+        let identify = |(face, neighbours): (ProbeFace, Vec<_>)| Identification {
+            face: face.extracted.face,
+            threshold,
+            candidates: candidates(&neighbours, &mut owners, threshold),
+        };
+        Ok(faces.into_iter().zip(nearest).map(identify).collect())
     }
 
     /// Takes at least one face and up to `most` from each input.
@@ -159,52 +136,101 @@ impl Service {
         a: Input,
         b: Input,
         most: usize,
-    ) -> Result<Compared> {
-        let collection = self.collection(collection).await?;
-        let codec = self.codec(&collection).await?;
+    ) -> Result<Comparison> {
+        let in_a = |fault: Fault| fault.in_field("a");
+        let in_b = |fault: Fault| fault.in_field("b");
+        let collection = find_collection(&self.store, collection).await?;
+        let codec = self.codecs.of(&collection).await?;
+        // Of `a`, a second face only shows that there are several.
         let a = self
-            .encode_some(&codec, collection.contents.dimensions, a, most.min(2))
+            .some_faces(&codec, collection.dimensions, a, most.min(2))
             .await
-            .map_err(|fault| fault.in_field("a"))?;
-        let (main, main_bits) = &a[0];
+            .map_err(in_a)?;
+        let reference = &a[0];
         let dimensions = collection
-            .contents
             .dimensions
-            .or(main.signature.features().map(|features| features.0.len()));
+            .or(reference.extracted.descriptor.dimensions());
         let b = self
-            .encode_some(&codec, dimensions, b, most)
+            .some_faces(&codec, dimensions, b, most)
             .await
-            .map_err(|fault| fault.in_field("b"))?;
-        // Poor pictures of strangers look alike, so one of the two must be good enough to enroll.
-        if b.iter().any(|(seen, _)| seen.fit_to_enroll().is_err()) {
-            main.fit_to_enroll().map_err(|fault| fault.in_field("a"))?;
+            .map_err(in_b)?;
+
+        // Poor pictures of different people look alike, so one of the two must be fit to enroll.
+        if b.iter()
+            .any(|face| face.extracted.check_fit_to_enroll().is_err())
+        {
+            reference.extracted.check_fit_to_enroll().map_err(in_a)?;
         }
-        let decision = |bits: BString| Decision {
-            differing: main_bits.differing(&bits),
-            threshold: collection.threshold(1),
+        let threshold = collection.threshold(1);
+        let verify = |probe: ProbeFace| Verification {
+            face: probe.extracted.face,
+            decision: Decision {
+                differing: reference.bits.differing(&probe.bits),
+                threshold,
+            },
         };
-        let b = b
-            .into_iter()
-            .map(|(seen, bits)| (seen.face, decision(bits)))
-            .collect();
-        Ok(Compared {
-            a: a.into_iter().map(|(seen, _)| seen.face).collect(),
+        let b = b.into_iter().map(verify).collect();
+        Ok(Comparison {
+            a: a.into_iter().map(|face| face.extracted.face).collect(),
             b,
         })
     }
 
     pub async fn encode(&self, collection: &Name, input: Input) -> Result<Vec<Encoded>> {
-        let collection = self.collection(collection).await?;
-        let codec = self.codec(&collection).await?;
+        let collection = find_collection(&self.store, collection).await?;
+        let codec = self.codecs.of(&collection).await?;
         let faces = self
-            .encode_input(&codec, collection.contents.dimensions, input, MAX_FACES)
+            .faces(&codec, collection.dimensions, input, MAX_FACES)
             .await?;
-        Ok(faces
-            .into_iter()
-            .map(|(Observation { face, .. }, bits)| Encoded {
-                face,
-                template: Template::under(&codec.norm, bits),
-            })
-            .collect())
+        let encoded = |face: ProbeFace| Encoded {
+            face: face.extracted.face,
+            template: Template::under(&codec.norm, face.bits),
+        };
+        Ok(faces.into_iter().map(encoded).collect())
+    }
+
+    /// Extracts and encodes, on the pool unless there is nothing to compute.
+    async fn faces(
+        &self,
+        codec: &Arc<Codec>,
+        dimensions: Option<usize>,
+        input: Input,
+        most: usize,
+    ) -> Result<Vec<ProbeFace>> {
+        let is_template = matches!(input, Input::Template(_));
+        let extractor = self.extractor.clone();
+        let codec = codec.clone();
+        let job = move || {
+            let encode = |extracted: Extracted| {
+                let bits = codec.bits(&extracted.descriptor, dimensions)?;
+                Ok(ProbeFace { extracted, bits })
+            };
+            extractor
+                .faces(&codec.model, input, most)?
+                .into_iter()
+                .map(encode)
+                .collect()
+        };
+        if is_template {
+            job()
+        } else {
+            self.extractor.pool.run(job).await?
+        }
+    }
+
+    /// The same, where there must be a face.
+    async fn some_faces(
+        &self,
+        codec: &Arc<Codec>,
+        dimensions: Option<usize>,
+        input: Input,
+        most: usize,
+    ) -> Result<Vec<ProbeFace>> {
+        let faces = self.faces(codec, dimensions, input, most).await?;
+        if faces.is_empty() {
+            Err(Fault::no_face())
+        } else {
+            Ok(faces)
+        }
     }
 }

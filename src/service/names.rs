@@ -1,18 +1,20 @@
 //! Text from callers that is safe to store, and to find again in a URL.
 
+use std::fmt;
 use std::ops::Deref;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Code, Result};
+use super::fault::{Code, Result};
 
 const MAX_NAME_CHARS: usize = 256;
 const MAX_METADATA_BYTES: usize = 16 * 1024;
 const MAX_METADATA_DEPTH: usize = 16;
 
-/// The name of a subject or a collection, composed (NFC) and trimmed so that names that look the same are.
+/// The name of a subject or a collection, composed (NFC) and trimmed so that names that look the
+/// same are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name(String);
 
@@ -42,6 +44,12 @@ impl Name {
     }
 }
 
+impl fmt::Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
 impl Deref for Name {
     type Target = str;
 
@@ -52,23 +60,27 @@ impl Deref for Name {
 
 /// Any JSON of bounded size. It is kept as text, so that no number loses a digit.
 #[derive(Clone, Debug)]
-pub struct Metadata(pub(super) Box<RawValue>);
+pub struct Metadata(Box<RawValue>);
 
 impl Metadata {
     pub fn parse(json: &[u8]) -> Result<Self> {
-        let refuse = |why: String| Code::BadRequest.because(why).in_field("metadata");
-        let too_large = || refuse("it can be at most 16 KiB of JSON, 16 levels deep".into());
-        let json = Some(json)
-            .filter(|json| json.len() <= MAX_METADATA_BYTES)
-            .ok_or_else(too_large)?;
-        let not_json = |error| refuse(format!("it is not JSON: {error}"));
-        if depth(&serde_json::from_slice(json).map_err(not_json)?) > MAX_METADATA_DEPTH {
+        let refusal = |why: String| Code::BadRequest.because(why).in_field("metadata");
+        let too_large = || refusal("it can be at most 16 KiB of JSON, 16 levels deep".into());
+        let not_json = |error| refusal(format!("it is not JSON: {error}"));
+        if json.len() > MAX_METADATA_BYTES {
+            return Err(too_large());
+        }
+        let value = serde_json::from_slice(json).map_err(not_json)?;
+        if depth(&value) > MAX_METADATA_DEPTH {
             return Err(too_large());
         }
         // In valid JSON a line break is only ever white space, and an export has one line per face.
-        RawValue::from_string(String::from_utf8_lossy(json).replace(['\r', '\n'], " "))
-            .map(Self)
-            .map_err(not_json)
+        let one_line = String::from_utf8_lossy(json).replace(['\r', '\n'], " ");
+        RawValue::from_string(one_line).map(Self).map_err(not_json)
+    }
+
+    pub fn as_json(&self) -> &RawValue {
+        &self.0
     }
 }
 

@@ -1,4 +1,5 @@
-//! The worker pool: all heavy work runs here, a bounded amount at a time, and never on the async threads.
+//! The worker pool: all heavy work runs here, a bounded amount at a time, and never on the async
+//! threads.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -6,7 +7,7 @@ use std::time::Instant;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Code, Result};
+use super::fault::{Code, Result};
 use crate::vision::decode::MAX_PIXELS;
 
 pub struct Pool {
@@ -51,15 +52,18 @@ impl Pool {
             .await
             .expect("the pool is never closed");
         metrics::histogram!("likeness_queue_seconds").record(queued.elapsed());
-        // The permit goes with the job, which outlives a caller that hangs up.
-        Ok(tokio::task::spawn_blocking(move || (job(), worker).0).await?)
+        let holding_worker = move || {
+            // The permit goes with the job, which outlives a caller that hangs up.
+            let _worker = worker;
+            job()
+        };
+        Ok(tokio::task::spawn_blocking(holding_worker).await?)
     }
 
     /// From inside a job: up to `most` of the idle workers, for as long as the result is held.
     pub fn borrow_idle(&self, most: usize) -> Option<SemaphorePermit<'_>> {
-        self.workers
-            .try_acquire_many(self.workers.available_permits().min(most) as u32)
-            .ok()
+        let idle = self.workers.available_permits().min(most);
+        self.workers.try_acquire_many(idle as u32).ok()
     }
 
     /// From inside a job: waits until there is room for this many pixels.
@@ -87,12 +91,8 @@ mod tests {
     #[tokio::test]
     async fn a_panic_costs_one_call_and_no_worker() {
         let pool = Pool::new(1, 0);
-        assert_eq!(
-            pool.run(|| panic!("on purpose"))
-                .await
-                .map_err(|fault| fault.code),
-            Err::<(), _>(Code::Internal)
-        );
+        let outcome: Result<()> = pool.run(|| panic!("on purpose")).await;
+        assert_eq!(outcome.unwrap_err().code, Code::Internal);
         assert_eq!(pool.run(|| 7).await.unwrap(), 7);
     }
 
@@ -108,14 +108,12 @@ mod tests {
 
     #[tokio::test]
     async fn two_huge_photos_are_never_decoded_together() {
+        const HUGE: u32 = 70_000_000;
         let pool = Arc::new(Pool::new(2, 0));
         let inner = pool.clone();
         let second_fits = move || {
-            (
-                inner.reserve_pixels(70_000_000),
-                inner.pixels.try_acquire_many(70_000_000).is_ok(),
-            )
-                .1
+            let _first = inner.reserve_pixels(HUGE);
+            inner.pixels.try_acquire_many(HUGE).is_ok()
         };
         assert!(!pool.run(second_fits).await.unwrap());
     }

@@ -1,12 +1,20 @@
-//! Verifying by regional voting. The model holds no one's crops: a subject's are read at each call, so
-//! enrolling and deleting take effect without training again.
+//! Verifying by regional voting. The model holds no one's crops: a subject's are read at each call,
+//! so enrolling and deleting take effect without training again.
 
+use std::sync::Arc;
+
+use super::extract::Extractor;
+use super::fault::{Code, Fault, Result};
+use super::input::Input;
+use super::lookup::find_collection;
+use super::names::Name;
 use super::pool::run_under_lock;
-use super::{Code, Fault, Input, Name, Result, Service};
+use super::write::Write;
+use super::writes::Writes;
 use crate::regional::Crop;
 use crate::regional::subspace::Subspace;
 use crate::regional::verifier::{LEAST_PEOPLE, Verifier};
-use crate::store::Collection;
+use crate::store::Store;
 use crate::vision::Face;
 
 const TRAINING_SUBJECTS: i64 = 200;
@@ -20,76 +28,96 @@ pub struct Ballot {
     pub face: Face,
 }
 
-impl Service {
-    /// Returns how many subjects it learnt from, and the votes that a subject with one face needs.
-    pub async fn train_regional(
-        &self,
-        collection: Name,
-        subspace: Subspace,
-    ) -> Result<(usize, usize)> {
-        self.detached(async move |this| {
-            let mut write = this.write(&collection).await?;
-            let crops = write.db.sample_of_crops(TRAINING_SUBJECTS, TRAINING_CROPS_EACH).await?;
-            let people: Vec<Vec<Crop>> = crops.chunk_by(|a, b| a.0 == b.0).map(|own| own.iter().map(|(_, crop)| Crop::new(crop)).collect()).collect();
-            let count = people.len();
-            if count < LEAST_PEOPLE {
-                let detail = format!("training takes {LEAST_PEOPLE} subjects whose photos were enrolled with `keep_crops` on, and there are {count}");
-                return Err(Code::Conflict.because(detail));
-            }
-            let verifier = run_under_lock(move || Verifier::train(subspace, &people)).await?;
-            write.db.save_regional_model(&postcard::to_stdvec(&verifier).map_err(Fault::internal)?).await?;
-            Ok((count, verifier.votes_needed(this.commit(write).await?.settings.false_accept_rate)))
-        })
-        .await
+pub struct RegionalTraining {
+    /// How many it learnt from.
+    pub subjects: usize,
+    /// For a subject with one face.
+    pub votes_needed: usize,
+}
+
+pub struct RegionalVoting {
+    pub(super) store: Store,
+    pub(super) extractor: Extractor,
+    pub(super) writes: Arc<Writes>,
+}
+
+impl RegionalVoting {
+    pub async fn train(&self, collection: &Name, subspace: Subspace) -> Result<RegionalTraining> {
+        self.writes
+            .run(collection, move |write| train(write, subspace))
+            .await
     }
 
-    pub async fn verify_regional(
-        &self,
-        collection: &Name,
-        subject: &Name,
-        input: Input,
-    ) -> Result<Ballot> {
-        let collection = self.collection(collection).await?;
-        let Collection { id, settings, .. } = collection;
-        let untrained = || {
-            Code::Conflict
-                .because("this collection has no regional model; POST to its /regional/train first")
-        };
-        let verifier = self.store.regional_model(id).await?.ok_or_else(untrained)?;
-        let subject = self
+    pub async fn verify(&self, collection: &Name, subject: &Name, input: Input) -> Result<Ballot> {
+        let collection = find_collection(&self.store, collection).await?;
+        let verifier = self
             .store
-            .subject(id, subject)
+            .regional_model(collection.id)
             .await?
-            .ok_or_else(|| Fault::no_subject(subject))?;
-        let enrolled: Vec<Crop> = self
-            .store
-            .crops(id, subject.id, COMPARED_CROPS)
-            .await?
-            .iter()
-            .map(|crop| Crop::new(crop))
-            .collect();
-        if enrolled.is_empty() {
-            return Err(Code::Conflict.because(
-                "this subject has no crop; enroll a photo of them while `keep_crops` is on",
-            ));
-        }
-        let (this, model) = (self.clone(), self.model_of(&collection)?);
-        self.compute(move || {
-            let seen = this
-                .observe(&model, input, 1)?
-                .pop()
-                .ok_or_else(Fault::no_face)?;
-            let face = seen.face.ok_or_else(|| {
+            .ok_or_else(|| {
+                let why =
+                    "this collection has no regional model; POST to its /regional/train first";
+                Code::Conflict.because(why)
+            })?;
+        let enrolled = self.enrolled_crops(collection.id, subject).await?;
+        let rate_per_crop = collection.settings.false_accept_rate / enrolled.len() as f64;
+        let model = self.extractor.models.of(&collection)?;
+        let extractor = self.extractor.clone();
+        let vote = move || {
+            let face = extractor.main_face(&model, input)?.face.ok_or_else(|| {
                 Code::BadRequest.because("regional voting compares pixels, so it takes an image")
             })?;
             let verifier: Verifier = postcard::from_bytes(&verifier).map_err(Fault::internal)?;
-            let needed = verifier.votes_needed(settings.false_accept_rate / enrolled.len() as f64);
+            let votes = verifier.votes(&Crop::new(&face.quality.crop), &enrolled);
             Ok(Ballot {
-                votes: verifier.votes(&Crop::new(&face.crop), &enrolled),
-                needed,
+                votes,
+                needed: verifier.votes_needed(rate_per_crop),
                 face,
             })
-        })
-        .await
+        };
+        self.extractor.pool.run(vote).await?
     }
+
+    /// At least one.
+    async fn enrolled_crops(&self, collection: i64, name: &Name) -> Result<Vec<Crop>> {
+        let subject = self.store.subject(collection, name).await?;
+        let subject = subject.ok_or_else(|| Fault::no_subject(name))?;
+        let crops = self
+            .store
+            .crops(collection, subject.id, COMPARED_CROPS)
+            .await?;
+        if crops.is_empty() {
+            let why = "this subject has no crop; enroll a photo of them while `keep_crops` is on";
+            return Err(Code::Conflict.because(why));
+        }
+        Ok(to_crops(&crops))
+    }
+}
+
+async fn train(mut write: Write, subspace: Subspace) -> Result<RegionalTraining> {
+    let sample = write
+        .db
+        .sample_of_crops(TRAINING_SUBJECTS, TRAINING_CROPS_EACH)
+        .await?;
+    let people: Vec<Vec<Crop>> = sample.iter().map(|crops| to_crops(crops)).collect();
+    let subjects = people.len();
+    if subjects < LEAST_PEOPLE {
+        return Err(Code::Conflict.because(format!(
+            "training takes {LEAST_PEOPLE} subjects whose photos were enrolled with `keep_crops` \
+             on, and there are {subjects}"
+        )));
+    }
+    let verifier = run_under_lock(move || Verifier::train(subspace, &people)).await?;
+    let bytes = postcard::to_stdvec(&verifier).map_err(Fault::internal)?;
+    write.db.save_regional_model(&bytes).await?;
+    let collection = write.commit().await?;
+    let votes_needed = verifier.votes_needed(collection.settings.false_accept_rate);
+    Ok(RegionalTraining {
+        subjects,
+        votes_needed,
+    })
+}
+
+fn to_crops(stored: &[Vec<u8>]) -> Vec<Crop> {
+    stored.iter().map(|bytes| Crop::new(bytes)).collect()
 }

@@ -1,101 +1,98 @@
-//! Scans. Probes that are waiting for a worker share the next pass, and a lone one gets the idle cores.
+//! Scans. Probes that are waiting for a worker share the next pass, and a lone one gets the idle
+//! cores.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-use super::replica::View;
-use super::{Fault, Result, Service, locked};
-use crate::gallery::{Candidate, Gallery, Probe, Search};
-use crate::store::{Collection, Index};
+use super::fault::{Fault, Result};
+use super::galleries::{View, WaitingSearch};
+use super::pool::Pool;
+use crate::collection::{Collection, Index};
+use crate::gallery::{Gallery, Kernel, Neighbour, Probe, Search};
+use crate::store::Store;
 
 /// Comparisons that take less time than handing them to a worker.
 const INLINE_COMPARISONS: usize = 8192;
 /// Comparisons that repay starting another thread.
 const COMPARISONS_PER_THREAD: usize = 65_536;
 
-type Found = Vec<Vec<Candidate>>;
+#[derive(Clone)]
+pub struct Searcher {
+    pub store: Store,
+    pub pool: Arc<Pool>,
+    pub kernel: Kernel,
+}
 
-#[derive(Default)]
-pub struct Waiting(Mutex<Vec<(Vec<Probe>, oneshot::Sender<Found>)>>);
-
-impl Service {
-    /// For each probe, the ids of the nearest subjects.
-    pub(super) async fn nearest(
+impl Searcher {
+    /// For each probe its nearest subjects, nearest first.
+    pub async fn nearest(
         &self,
         view: &Arc<View>,
         probes: Vec<Probe>,
-    ) -> Result<Vec<Vec<i64>>> {
+    ) -> Result<Vec<Vec<Neighbour>>> {
         if view.collection.settings.index == Index::Postgres {
             let mut found = Vec::new();
-            for probe in probes {
-                found.push(
-                    self.store
-                        .nearest(&view.collection, probe.bits, probe.limit)
-                        .await?,
-                );
+            for probe in &probes {
+                found.push(self.store.nearest(&view.collection, probe).await?);
             }
             return Ok(found);
         }
-        let found = match probes.len() * view.gallery.faces() <= INLINE_COMPARISONS {
-            true => self.scan(&view.collection, &view.gallery, &probes),
-            false => self.scan_with_others(view.clone(), probes).await?,
-        };
-        Ok(found
-            .iter()
-            .map(|candidates| {
-                candidates
-                    .iter()
-                    .map(|candidate| candidate.subject)
-                    .collect()
-            })
-            .collect())
+        if probes.len() * view.gallery.faces() <= INLINE_COMPARISONS {
+            return Ok(self.scan(&view.collection, &view.gallery, &probes));
+        }
+        self.scan_with_others(view.clone(), probes).await
     }
 
-    async fn scan_with_others(&self, view: Arc<View>, probes: Vec<Probe>) -> Result<Found> {
-        let (this, (reply, mut answer)) = (self.clone(), oneshot::channel());
-        locked(&view.waiting.0).push((probes, reply));
+    async fn scan_with_others(
+        &self,
+        view: Arc<View>,
+        probes: Vec<Probe>,
+    ) -> Result<Vec<Vec<Neighbour>>> {
+        let (reply, mut answer) = oneshot::channel();
+        view.waiting.lock().push(WaitingSearch { probes, reply });
+        let searcher = self.clone();
         tokio::select! {
             biased;
+            // Another call's job may get to these probes first.
             found = &mut answer => return found.map_err(Fault::internal),
-            served = self.pool.run(move || this.serve_waiting(&view)) => served?,
+            served = self.pool.run(move || searcher.serve_waiting(&view)) => served?,
         }
         answer.await.map_err(Fault::internal)
     }
 
     fn serve_waiting(&self, view: &View) {
-        let mut waiting = std::mem::take(&mut *locked(&view.waiting.0));
-        waiting.retain(|(_, reply)| !reply.is_closed());
-        let probes: Vec<Probe> = waiting
+        let mut searches = std::mem::take(&mut *view.waiting.lock());
+        searches.retain(|search| !search.reply.is_closed());
+        let probes: Vec<Probe> = searches
             .iter()
-            .flat_map(|(probes, _)| probes)
+            .flat_map(|search| &search.probes)
             .copied()
             .collect();
         let mut found = self
             .scan(&view.collection, &view.gallery, &probes)
             .into_iter();
-        for (probes, reply) in waiting {
+        for search in searches {
+            let own = found.by_ref().take(search.probes.len()).collect();
             // Fails only if the caller has left since.
-            let _ = reply.send(found.by_ref().take(probes.len()).collect());
+            let _ = search.reply.send(own);
         }
     }
 
-    pub(super) fn scan(
+    /// Blocks, so a large one is called from a job of the pool.
+    pub fn scan(
         &self,
         collection: &Collection,
         gallery: &Gallery,
         probes: &[Probe],
-    ) -> Found {
-        let useful = probes.len() * gallery.faces() / COMPARISONS_PER_THREAD;
-        let helpers = self.pool.borrow_idle(useful.saturating_sub(1));
-        let threads = 1 + helpers.as_ref().map_or(0, |helpers| helpers.num_permits());
-        gallery.nearest(
-            probes,
-            Search {
-                kernel: self.kernel,
-                threads,
-                sampled: collection.settings.encoding.is_rotated(),
-            },
-        )
+    ) -> Vec<Vec<Neighbour>> {
+        let useful_threads = probes.len() * gallery.faces() / COMPARISONS_PER_THREAD;
+        let helpers = self.pool.borrow_idle(useful_threads.saturating_sub(1));
+        let search = Search {
+            kernel: self.kernel,
+            threads: 1 + helpers.as_ref().map_or(0, |helpers| helpers.num_permits()),
+            is_rotated: collection.settings.encoding.is_rotated(),
+        };
+        search.nearest(gallery, probes)
     }
 }

@@ -1,10 +1,20 @@
 //! Reading, renaming and deleting subjects and their faces.
 
+use std::sync::Arc;
+
 use uuid::Uuid;
 
+use super::fault::{Code, Fault, Result};
+use super::input::Template;
+use super::lookup::find_collection;
+use super::names::{Metadata, Name};
 use super::write::Write;
-use super::{Code, Fault, Metadata, Name, Result, Service, Template};
-use crate::store::{Collection, Face, Subject};
+use super::writes::Writes;
+use crate::collection::Collection;
+use crate::store::{NamedSubject, Store, StoredFace, Subject};
+
+/// Bounds the features that are in memory while all subjects are deleted.
+const SUBJECTS_PER_DELETE: usize = 2000;
 
 #[derive(Default)]
 pub struct SubjectChange {
@@ -14,73 +24,52 @@ pub struct SubjectChange {
     pub metadata: Option<Metadata>,
 }
 
-fn no_such_face(id: Uuid) -> Fault {
-    Code::NotFound.because(format!("there is no face {id} here"))
+pub struct Subjects {
+    pub(super) store: Store,
+    pub(super) writes: Arc<Writes>,
 }
 
-fn with_template(collection: &Collection, face: Face) -> Result<(Face, Template)> {
-    let template = Template::under(&collection.norm, face.bits.ok_or_else(Fault::overtaken)?);
-    Ok((face, template))
-}
+impl Subjects {
+    pub async fn get(&self, collection: &Name, subject: &Name) -> Result<Subject> {
+        let collection = find_collection(&self.store, collection).await?;
+        self.find(&collection, subject).await
+    }
 
-impl Write {
-    async fn subject(&mut self, name: &str) -> Result<Subject> {
-        self.db
-            .subject(name)
+    async fn find(&self, collection: &Collection, name: &Name) -> Result<Subject> {
+        self.store
+            .subject(collection.id, name)
             .await?
             .ok_or_else(|| Fault::no_subject(name))
     }
 
-    async fn delete_faces(&mut self, subjects: &[i64], only: Option<Uuid>) -> Result<i64> {
-        let recount = self.recount(subjects.to_vec()).await?;
-        let deleted = self.db.delete_faces(subjects, only).await?;
-        self.settle(recount).await?;
-        Ok(deleted)
-    }
-}
-
-impl Service {
-    pub async fn subject(&self, collection: &Name, subject: &Name) -> Result<Subject> {
-        self.store
-            .subject(self.collection(collection).await?.id, subject)
-            .await?
-            .ok_or_else(|| Fault::no_subject(subject))
-    }
-
-    pub async fn subjects(
+    /// In order of name, those that contain `search` in any case.
+    pub async fn list(
         &self,
         collection: &Name,
         after: &str,
         search: &str,
         limit: usize,
     ) -> Result<Vec<Subject>> {
+        let collection = find_collection(&self.store, collection).await?;
         Ok(self
             .store
-            .subjects(
-                self.collection(collection).await?.id,
-                after,
-                search,
-                limit as i64,
-            )
+            .subjects(collection.id, after, search, limit)
             .await?)
     }
 
+    /// Oldest first.
     pub async fn faces(
         &self,
         collection: &Name,
         subject: &Name,
         after: Uuid,
         limit: usize,
-    ) -> Result<Vec<(Face, Template)>> {
-        let collection = self.collection(collection).await?;
-        let subject = self
-            .store
-            .subject(collection.id, subject)
-            .await?
-            .ok_or_else(|| Fault::no_subject(subject))?;
+    ) -> Result<Vec<(StoredFace, Template)>> {
+        let collection = find_collection(&self.store, collection).await?;
+        let subject = self.find(&collection, subject).await?;
         let faces = self
             .store
-            .faces(&collection, subject.id, after, limit as i64)
+            .faces(&collection, subject.id, after, limit)
             .await?;
         faces
             .into_iter()
@@ -94,140 +83,164 @@ impl Service {
         collection: &Name,
         subject: Option<&Name>,
         id: Uuid,
-    ) -> Result<(Face, Template)> {
-        let collection = self.collection(collection).await?;
-        let face = self
-            .store
-            .face(&collection, id)
-            .await?
-            .filter(|face| subject.is_none_or(|subject| **subject == face.subject));
-        with_template(&collection, face.ok_or_else(|| no_such_face(id))?)
+    ) -> Result<(StoredFace, Template)> {
+        let collection = find_collection(&self.store, collection).await?;
+        let face = self.store.face(&collection, id).await?;
+        let is_the_subjects = |face: &StoredFace| subject.is_none_or(|name| **name == face.subject);
+        with_template(
+            &collection,
+            face.filter(is_the_subjects)
+                .ok_or_else(|| no_such_face(id))?,
+        )
     }
 
-    /// A run of the collection's or a subject's faces by their place, and how many there are in all.
+    /// A run of the collection's or a subject's faces by their place, and how many there are.
     pub async fn numbered_faces(
         &self,
         collection: &Name,
         subject: Option<&Name>,
         skip: usize,
         limit: usize,
-    ) -> Result<(Vec<Face>, usize)> {
-        let (collection, subject) = (
-            self.collection(collection).await?,
-            subject.map(|name| &**name),
-        );
-        let total = match subject {
-            Some(name) => self
-                .store
-                .subject(collection.id, name)
-                .await?
-                .map_or(0, |subject| subject.faces),
-            None => collection.contents.faces,
+    ) -> Result<(Vec<StoredFace>, usize)> {
+        let collection = find_collection(&self.store, collection).await?;
+        let name = subject.map(|name| &**name);
+        let total = match name {
+            Some(name) => {
+                let subject = self.store.subject(collection.id, name).await?;
+                subject.map_or(0, |subject| subject.faces as usize)
+            }
+            None => collection.lifecycle.faces,
         };
         Ok((
             self.store
-                .numbered_faces(&collection, subject, skip as i64, limit as i64)
+                .numbered_faces(&collection, name, skip, limit)
                 .await?,
-            total as usize,
+            total,
         ))
     }
 
     /// Makes a subject that has no faces yet.
-    pub async fn create_subject(&self, collection: Name, subject: Name) -> Result<()> {
-        self.detached(async move |this| {
-            let mut write = this.write(&collection).await?;
-            if write.db.subject(&subject).await?.is_some() {
-                return Err(Code::SubjectExists
-                    .because(format!("there is a subject `{}` already", &*subject)));
+    pub async fn create(&self, collection: &Name, name: Name) -> Result<()> {
+        let create = async move |mut write: Write| {
+            if write.db.subject(&name).await?.is_some() {
+                let why = format!("there is a subject `{name}` already");
+                return Err(Code::SubjectExists.because(why));
             }
-            write.db.ensure_subjects(&[(&subject, None)]).await?;
-            this.commit(write).await.map(drop)
-        })
-        .await
+            write
+                .ensure_subjects(&[NamedSubject {
+                    name: &name,
+                    metadata: None,
+                }])
+                .await?;
+            write.commit().await?;
+            Ok(())
+        };
+        self.writes.run(collection, create).await
     }
 
-    /// Returns how many there were.
-    pub async fn delete_all_subjects(&self, collection: Name) -> Result<usize> {
-        self.detached(async move |this| {
-            let mut write = this.write(&collection).await?;
-            let ids = write.db.subject_ids().await?;
-            for ids in ids.chunks(2000) {
-                write.delete_faces(ids, None).await?;
-                write.db.delete_subjects(ids).await?;
-            }
-            this.commit(write).await.map(|_| ids.len())
-        })
-        .await
-    }
-
-    pub async fn change_subject(
+    pub async fn change(
         &self,
-        collection: Name,
-        subject: Name,
+        collection: &Name,
+        name: Name,
         change: SubjectChange,
     ) -> Result<Subject> {
-        self.detached(async move |this| {
-            let mut write = this.write(&collection).await?;
-            let mut subject = write.subject(&subject).await?;
-            if let Some(name) = change.name.filter(|name| **name != subject.name) {
-                subject = match write.db.subject(&name).await? {
-                    None => Subject { name: name.to_string(), ..subject },
-                    Some(target) if change.merge => merge(&mut write, subject, target).await?,
-                    Some(_) => {
-                        let detail =
-                            format!("there is a subject `{}` already; send `\"merge\": true` to join the two", &*name);
-                        return Err(Code::SubjectExists.because(detail));
-                    }
-                };
+        let apply = async move |mut write: Write| {
+            let mut subject = locked_subject(&mut write, &name).await?;
+            if let Some(new_name) = change.name.filter(|new_name| *new_name != name) {
+                subject = renamed(&mut write, subject, &new_name, change.merge).await?;
             }
-            subject.metadata = change.metadata.map(|metadata| metadata.0).or(subject.metadata);
+            if let Some(metadata) = change.metadata {
+                subject.metadata = Some(metadata.as_json().to_owned());
+            }
             write.db.save_subject(&subject).await?;
-            this.commit(write).await?;
+            write.commit().await?;
             Ok(subject)
-        })
-        .await
+        };
+        self.writes.run(collection, apply).await
     }
 
     /// Returns how many faces went with it.
-    pub async fn delete_subject(&self, collection: Name, subject: Name) -> Result<i64> {
-        self.detached(async move |this| {
-            let mut write = this.write(&collection).await?;
-            let id = write.subject(&subject).await?.id;
-            let faces = write.delete_faces(&[id], None).await?;
-            write.db.delete_subjects(&[id]).await?;
-            this.commit(write).await?;
+    pub async fn delete(&self, collection: &Name, name: Name) -> Result<usize> {
+        let delete = async move |mut write: Write| {
+            let subject = locked_subject(&mut write, &name).await?;
+            let faces = write.delete_subjects(&[subject.id]).await?;
+            write.commit().await?;
             Ok(faces)
-        })
-        .await
+        };
+        self.writes.run(collection, delete).await
+    }
+
+    /// Returns how many there were.
+    pub async fn delete_all(&self, collection: &Name) -> Result<usize> {
+        let delete = async |mut write: Write| {
+            let ids = write.db.all_subject_ids().await?;
+            for ids in ids.chunks(SUBJECTS_PER_DELETE) {
+                write.delete_subjects(ids).await?;
+            }
+            write.commit().await?;
+            Ok(ids.len())
+        };
+        self.writes.run(collection, delete).await
     }
 
     /// The subject stays, even with no faces left.
-    pub async fn delete_face(&self, collection: Name, subject: Name, id: Uuid) -> Result<()> {
-        self.detached(async move |this| {
-            let mut write = this.write(&collection).await?;
-            let subject = write.subject(&subject).await?.id;
-            if write.delete_faces(&[subject], Some(id)).await? == 0 {
+    pub async fn delete_face(&self, collection: &Name, name: Name, id: Uuid) -> Result<()> {
+        let delete = async move |mut write: Write| {
+            let subject = locked_subject(&mut write, &name).await?;
+            if write.delete_faces(&[subject.id], Some(id)).await? == 0 {
                 return Err(no_such_face(id));
             }
-            this.commit(write).await.map(drop)
-        })
-        .await
+            write.commit().await?;
+            Ok(())
+        };
+        self.writes.run(collection, delete).await
+    }
+}
+
+fn no_such_face(id: Uuid) -> Fault {
+    Code::NotFound.because(format!("there is no face {id} here"))
+}
+
+fn with_template(collection: &Collection, face: StoredFace) -> Result<(StoredFace, Template)> {
+    let template = Template::under(&collection.norm, face.bits.ok_or_else(Fault::overtaken)?);
+    Ok((face, template))
+}
+
+async fn locked_subject(write: &mut Write, name: &Name) -> Result<Subject> {
+    write
+        .db
+        .subject(name)
+        .await?
+        .ok_or_else(|| Fault::no_subject(name))
+}
+
+/// The subject as it is to be saved under its new name.
+async fn renamed(
+    write: &mut Write,
+    subject: Subject,
+    name: &Name,
+    may_merge: bool,
+) -> Result<Subject> {
+    match write.db.subject(name).await? {
+        None => Ok(Subject {
+            name: name.to_string(),
+            ..subject
+        }),
+        Some(target) if may_merge => merged(write, subject, target).await,
+        Some(_) => Err(Code::SubjectExists.because(format!(
+            "there is a subject `{name}` already; send `\"merge\": true` to join the two"
+        ))),
     }
 }
 
 /// The target keeps its metadata, if it has any.
-async fn merge(write: &mut Write, source: Subject, target: Subject) -> Result<Subject> {
-    let recount = write.recount(vec![source.id, target.id]).await?;
-    write.db.move_faces(source.id, target.id).await?;
-    write.settle(recount).await?;
-    write.db.delete_subjects(&[source.id]).await?;
-    let metadata = target
-        .metadata
-        .filter(|metadata| metadata.get() != "null")
-        .or(source.metadata);
+async fn merged(write: &mut Write, source: Subject, target: Subject) -> Result<Subject> {
+    write.move_faces(source.id, target.id).await?;
+    write.delete_subjects(&[source.id]).await?;
+    let own_metadata = target.metadata.filter(|metadata| metadata.get() != "null");
     Ok(Subject {
         faces: source.faces + target.faces,
-        metadata,
+        metadata: own_metadata.or(source.metadata),
         ..target
     })
 }

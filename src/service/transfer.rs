@@ -1,17 +1,33 @@
 //! Exports and imports: a header, the faces, an ending.
 
-use serde::{Deserialize, Serialize};
-use tokio::sync::OwnedSemaphorePermit;
+use std::ops::Range;
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use uuid::Uuid;
 
-use super::enroll::Arrival;
-use super::{Code, Enrollment, Fault, Input, Metadata, Name, Result, Service, SettingsChange};
+use super::extract::Extractor;
+use super::fault::{Code, Fault, Result};
+use super::input::Input;
+use super::lookup::find_collection;
+use super::names::{Metadata, Name};
+use super::pending::{self, Enrollment, PendingFace, named_subject};
+use super::write::Write;
+use super::writes::{IfMissing, Writes};
+use super::{renorm, settings};
+use crate::collection::{Collection, NormTag, Settings};
 use crate::dfm::calibration::Calibration;
+use crate::dfm::lifecycle::Pace;
 use crate::dfm::norm::Norm;
-use crate::store::{NormTag, PixelBox, Settings, Snapshot};
+use crate::model::Model;
+use crate::store::{PixelBox, Snapshot, Store};
+
+/// Each holds a connection for as long as its caller reads.
+const EXPORTS_AT_ONCE: usize = 2;
+/// Leaves room for any number of later renorms.
+const NORM_NUMBERS: Range<i32> = 1..1 << 30;
 
 /// All that a collection's b-strings and answers rest on.
-#[derive(Serialize, Deserialize)]
 pub struct Header {
     pub settings: Settings,
     pub model: String,
@@ -20,11 +36,21 @@ pub struct Header {
 }
 
 /// Shows that an export is whole, and carries the thresholds that its faces gave.
-#[derive(Serialize, Deserialize)]
 pub struct Ending {
-    pub faces: i64,
+    pub faces: usize,
     pub fingerprint: String,
     pub calibration: Option<Calibration>,
+}
+
+impl Ending {
+    /// Whether the collection is just what the export held.
+    fn describes(&self, collection: &Collection) -> bool {
+        self.faces == collection.lifecycle.faces
+            && self.fingerprint == collection.norm.fingerprint
+            && self
+                .calibration
+                .is_none_or(|calibration| calibration.is_plausible())
+    }
 }
 
 pub struct Export {
@@ -44,42 +70,56 @@ pub struct ImportLine {
     pub crop: Option<Vec<u8>>,
 }
 
-/// What became of a batch. Its first `lines` are stored, and `refusal` says what is wrong with the next.
+/// What became of a batch.
 #[derive(Default)]
 pub struct Imported {
+    /// How many of its lines, from the first, are stored.
     pub lines: usize,
     pub new_faces: usize,
     pub known_faces: usize,
+    /// What is wrong with the next line.
     pub refusal: Option<Fault>,
 }
 
-impl Service {
+pub struct Transfers {
+    store: Store,
+    extractor: Extractor,
+    writes: Arc<Writes>,
+    exports: Arc<Semaphore>,
+}
+
+impl Transfers {
+    pub(super) fn new(store: Store, extractor: Extractor, writes: Arc<Writes>) -> Self {
+        Self {
+            store,
+            extractor,
+            writes,
+            exports: Arc::new(Semaphore::new(EXPORTS_AT_ONCE)),
+        }
+    }
+
     pub async fn export(&self, name: &Name) -> Result<Export> {
-        let busy = |_| {
-            Code::Overloaded
-                .because("two exports are running on this replica; try again when one has ended")
-        };
-        let permit = self.exports.clone().try_acquire_owned().map_err(busy)?;
-        let mut snapshot = self
-            .store
-            .snapshot(self.collection(name).await?.id)
-            .await?
-            .ok_or_else(|| Fault::no_collection(name))?;
-        let (norm_values, collection) = (snapshot.norm().await?, snapshot.collection.clone());
+        let permit = self.exports.clone().try_acquire_owned().map_err(|_| {
+            let why = "two exports are running on this replica; try again when one has ended";
+            Code::Overloaded.because(why)
+        })?;
+        let id = find_collection(&self.store, name).await?.id;
+        let snapshot = self.store.snapshot(id).await?;
+        let mut snapshot = snapshot.ok_or_else(|| Fault::no_collection(name))?;
+        let collection = snapshot.collection.clone();
         let ending = Ending {
-            faces: collection.contents.faces,
+            faces: collection.lifecycle.faces,
             fingerprint: collection.norm.fingerprint.clone(),
             calibration: collection.calibration,
         };
-        let settings = Settings {
-            engine_chosen: true,
-            ..collection.settings
-        };
         let header = Header {
-            settings,
+            settings: Settings {
+                engine_chosen: true,
+                ..collection.settings
+            },
             model: collection.model,
             norm: collection.norm,
-            norm_values,
+            norm_values: snapshot.norm().await?,
         };
         Ok(Export {
             header,
@@ -89,155 +129,183 @@ impl Service {
         })
     }
 
-    /// An empty or missing collection becomes the export's own. One with faces stays as it is, and can take
-    /// the export's faces only if the same model made them.
+    /// An empty or missing collection becomes the export's own. One with faces stays as it is, and
+    /// can take the export's faces only if they have its own model's features.
     pub async fn import_header(
         &self,
-        name: Name,
+        name: &Name,
         header: Header,
         may_configure: Result<()>,
     ) -> Result<()> {
-        self.detached(async move |this| {
-            let mut write = if may_configure.is_ok() {
-                this.create_or_write(&name).await?
-            } else {
-                this.write(&name).await?
-            };
-            let (collection, model) = (
-                &mut write.db.collection,
-                this.model(header.settings.engine)?,
-            );
-            let model_here = if collection.contents.faces > 0 {
-                &collection.model
-            } else {
-                &model.id
-            };
-            if header.model != *model_here {
-                let detail = format!(
-                    "the export was made by the model {}, and this collection has {model_here}",
-                    header.model
-                );
-                return Err(Code::Conflict.because(detail));
+        let if_missing = if may_configure.is_ok() {
+            IfMissing::Create
+        } else {
+            IfMissing::Refuse
+        };
+        let models = self.extractor.models.clone();
+        let adopt = async move |mut write: Write| {
+            let latest = models.latest(header.settings.engine)?;
+            if write.collection().lifecycle.faces > 0 {
+                let own = write.model()?;
+                let fits = models.shares_features(&header.model, &own);
+                return if fits {
+                    Ok(())
+                } else {
+                    Err(other_model(&header, &own))
+                };
             }
-            if collection.contents.faces > 0 {
-                return Ok(());
-            }
+            let model = models
+                .get(&header.model)
+                .filter(|model| model.kind == latest.kind);
+            let model = model.ok_or_else(|| other_model(&header, &latest))?;
             may_configure?;
-            if !model.could_freeze(&header.norm_values)
-                || !(1..1 << 30).contains(&header.norm.number)
-                || header.norm.subjects < 0
-            {
-                return Err(Code::BadLine.because("the header's norm is damaged"));
-            }
-            // Where to search is a matter of this machine, not of the export.
-            let settings = Settings {
-                index: collection.settings.index,
-                ..header.settings
-            };
-            collection.settings = SettingsChange::default().applied_to(settings)?;
-            this.start_afresh(
-                &mut write,
-                &header.norm_values,
-                header.norm.number,
-                header.norm.subjects,
-            )
-            .await?;
-            this.commit(write).await.map(drop)
-        })
-        .await
+            start_as_export(&mut write, &model, header).await?;
+            write.commit().await?;
+            Ok(())
+        };
+        self.writes.run_or(if_missing, name, adopt).await
     }
 
     /// Stores the lines in one transaction, as far as they are right.
-    pub async fn import_batch(&self, name: Name, lines: Vec<ImportLine>) -> Result<Imported> {
-        let model = self.model_of(&self.collection(&name).await?)?;
-        let (this, observer) = (self.clone(), model.clone());
-        let admit = move || {
-            let (mut arrivals, mut faceless, mut refusal) = (Vec::new(), Vec::new(), None);
-            for ImportLine {
-                subject,
-                metadata,
-                input,
-                id,
-                bounds,
-                crop,
-            } in lines
-            {
-                let Some(input) = input else {
-                    faceless.push((arrivals.len(), subject, metadata));
-                    continue;
-                };
-                match this.admit(
-                    &observer,
-                    Enrollment {
-                        subject,
-                        metadata,
-                        input,
-                    },
-                    false,
-                ) {
-                    Ok(seen) => arrivals.push(Arrival {
-                        id,
-                        bounds: seen.bounds.or(bounds),
-                        crop: seen.crop.or(crop),
-                        ..seen
-                    }),
-                    Err(fault) => {
-                        refusal = Some(fault);
-                        break;
-                    }
-                }
-            }
-            (arrivals, faceless, refusal)
+    pub async fn import_batch(&self, name: &Name, lines: Vec<ImportLine>) -> Result<Imported> {
+        let collection = find_collection(&self.store, name).await?;
+        let model = self.extractor.models.of(&collection)?;
+        let admit = {
+            let extractor = self.extractor.clone();
+            let model = model.clone();
+            move || AdmittedLines::of(&extractor, &model, lines)
         };
-        let (arrivals, mut faceless, refusal) = self.pool.run_admitted(admit).await?;
-        self.detached(async move |this| {
-            let mut write = this.write(&name).await?;
-            write.is_batch = true;
-            let (ready, earlier_refusal) =
-                this.encode_arrivals(&mut write, &model, arrivals).await?;
-            faceless.retain(|&(faces_before, ..)| faces_before <= ready.len());
-            let enrolled = write.add_faces(ready).await?;
-            let subjects = faceless.iter().map(|(_, name, metadata)| {
-                (&**name, metadata.as_ref().map(|metadata| &*metadata.0))
-            });
-            write.db.ensure_subjects(&Vec::from_iter(subjects)).await?;
-            this.commit(write).await?;
-            let new_faces = enrolled.iter().filter(|face| face.is_new).count();
-            let lines = enrolled.len() + faceless.len();
-            Ok(Imported {
-                lines,
-                new_faces,
-                known_faces: enrolled.len() - new_faces,
-                refusal: earlier_refusal.or(refusal),
-            })
-        })
-        .await
+        let admitted = self.extractor.pool.run_admitted(admit).await?;
+        self.writes
+            .run(name, async move |write| admitted.store(write, &model).await)
+            .await
     }
 
     /// The norm stays put during an import, since later lines may hold templates; now it may move.
-    /// A collection that is just what `ending`'s export held takes that export's thresholds instead.
-    pub async fn finish_import(&self, name: Name, ending: Option<Ending>) -> Result<()> {
-        self.detached(async move |this| {
-            let mut write = this.write(&name).await?;
-            let collection = &mut write.db.collection;
-            match ending.filter(|end| {
-                end.faces == collection.contents.faces
-                    && end.fingerprint == collection.norm.fingerprint
-            }) {
-                Some(ending)
-                    if ending
-                        .calibration
-                        .is_none_or(|calibration| calibration.is_plausible()) =>
-                {
-                    collection.contents.newcomers =
-                        (collection.contents.subjects - collection.norm.subjects).max(0);
-                    (collection.calibration, collection.contents.uncalibrated) =
-                        (ending.calibration, 0);
+    /// A collection that is just what `ending`'s export held takes its thresholds instead.
+    pub async fn finish_import(&self, name: &Name, ending: Option<Ending>) -> Result<()> {
+        let finish = async move |mut write: Write| {
+            let collection = write.collection();
+            match ending.filter(|ending| ending.describes(collection)) {
+                Some(ending) => {
+                    collection.calibration = ending.calibration;
+                    collection.lifecycle.mark_restored(collection.norm.subjects);
                 }
-                _ => this.renorm_if_due(&mut write).await?,
+                None => renorm::start_if_due(&mut write).await?,
             }
-            this.commit(write).await.map(drop)
+            write.commit().await?;
+            Ok(())
+        };
+        self.writes.run(name, finish).await
+    }
+}
+
+fn other_model(header: &Header, here: &Model) -> Fault {
+    Code::Conflict.because(format!(
+        "the export was made by the model {}, and this collection has {}",
+        header.model, here.id
+    ))
+}
+
+/// Gives an empty collection an export's settings and norm.
+async fn start_as_export(write: &mut Write, model: &Model, header: Header) -> Result<()> {
+    let Header {
+        norm: tag,
+        norm_values: norm,
+        ..
+    } = &header;
+    if !model.accepts_norm(norm) || !NORM_NUMBERS.contains(&tag.number) {
+        return Err(Code::BadLine.because("the header's norm is damaged"));
+    }
+    // Where to search is a matter of this machine, not of the export.
+    let settings = Settings {
+        index: write.collection().settings.index,
+        ..header.settings
+    };
+    settings::validate(&settings)?;
+    write.collection().settings = settings;
+    settings::start_afresh(write, model, norm, tag.number, tag.subjects).await
+}
+
+/// A line that names a subject and has no face.
+struct FacelessLine {
+    subject: Name,
+    metadata: Option<Metadata>,
+    /// How many faces came before it in its batch.
+    faces_before: usize,
+}
+
+/// A batch's lines before the first that fails a check which needs no lock.
+#[derive(Default)]
+struct AdmittedLines {
+    faces: Vec<PendingFace>,
+    faceless: Vec<FacelessLine>,
+    refusal: Option<Fault>,
+}
+
+impl AdmittedLines {
+    /// Blocks.
+    fn of(extractor: &Extractor, model: &Model, lines: Vec<ImportLine>) -> Self {
+        let mut admitted = Self::default();
+        for ImportLine {
+            subject,
+            metadata,
+            input,
+            id,
+            bounds,
+            crop,
+        } in lines
+        {
+            let Some(input) = input else {
+                let faces_before = admitted.faces.len();
+                admitted.faceless.push(FacelessLine {
+                    subject,
+                    metadata,
+                    faces_before,
+                });
+                continue;
+            };
+            let enrollment = Enrollment {
+                subject,
+                metadata,
+                input,
+            };
+            match PendingFace::admit(extractor, model, enrollment, false) {
+                Ok(face) => admitted.faces.push(PendingFace {
+                    id,
+                    bounds: face.bounds.or(bounds),
+                    crop: face.crop.or(crop),
+                    ..face
+                }),
+                Err(fault) => {
+                    return Self {
+                        refusal: Some(fault),
+                        ..admitted
+                    };
+                }
+            }
+        }
+        admitted
+    }
+
+    async fn store(mut self, mut write: Write, model: &Model) -> Result<Imported> {
+        let ready = pending::encode(&mut write, model, self.faces).await?;
+        self.faceless
+            .retain(|line| line.faces_before <= ready.faces.len());
+        let enrolled = pending::store(&mut write, ready.faces).await?;
+        let subjects = self
+            .faceless
+            .iter()
+            .map(|line| named_subject(&line.subject, &line.metadata));
+        write.ensure_subjects(&Vec::from_iter(subjects)).await?;
+        write.commit_at(Pace::Bulk).await?;
+
+        let new_faces = enrolled.iter().filter(|face| face.is_new).count();
+        Ok(Imported {
+            lines: enrolled.len() + self.faceless.len(),
+            new_faces,
+            known_faces: enrolled.len() - new_faces,
+            refusal: ready.refusal.or(self.refusal),
         })
-        .await
     }
 }

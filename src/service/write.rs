@@ -1,137 +1,222 @@
-//! What every write goes through: its turn, the running statistics, the norm and the thresholds.
+//! A collection that is locked for a change. Subjects and faces change only through here, which
+//! keeps the counts, the running statistics and the thresholds in step with them.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::OwnedMutexGuard;
-use tracing::Instrument;
+use tokio::sync::{Notify, OwnedMutexGuard};
+use uuid::Uuid;
 
-use super::codec::Codec;
+use super::codecs::{Codec, Codecs};
+use super::fault::Result;
 use super::pool::run_under_lock;
-use super::{Code, Fault, Result, Service};
-use crate::dfm::calibration::SAMPLE_SIZE;
+use crate::collection::{Collection, NormTag};
+use crate::dfm::calibration::{Evidence, SAMPLE_SIZE};
 use crate::dfm::features::Features;
-use crate::store::{Collection, NormTag, Writer};
+use crate::dfm::lifecycle::{FaceCount, Pace};
+use crate::dfm::norm::Norm;
+use crate::model::Model;
+use crate::store::{NamedSubject, NewFace, Store, Writer};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// Below this many faces, any plan of PostgreSQL's is quick.
+const LEAST_FACES_TO_ANALYSE: usize = 128;
 
-/// A collection that is locked for a change.
+/// What all writes share.
+pub struct WriteContext {
+    pub store: Store,
+    pub codecs: Arc<Codecs>,
+    /// Wakes the task that carries renorms on.
+    pub renorm_under_way: Notify,
+}
+
 pub struct Write {
     pub db: Writer,
-    /// Part of an import, whose last write calibrates in any case, so that this one can do so more seldom.
-    pub is_batch: bool,
-    faces_before: i64,
+    pub context: Arc<WriteContext>,
+    faces_at_start: usize,
     _turn: OwnedMutexGuard<()>,
 }
 
-/// The statistics' share of some subjects, taken before their faces change.
+/// What some subjects bring to the running statistics, taken before their faces change.
 #[must_use = "the statistics are only right once this is settled"]
-pub struct Recount {
+struct Contribution {
     subjects: Vec<i64>,
-    before: Vec<Features>,
+    features: Vec<Features>,
 }
 
 impl Write {
-    pub async fn recount(&mut self, mut subjects: Vec<i64>) -> Result<Recount> {
-        subjects.sort_unstable();
-        subjects.dedup();
-        Ok(Recount {
-            before: self.db.counted_features(&subjects).await?,
-            subjects,
-        })
+    pub fn new(db: Writer, context: Arc<WriteContext>, turn: OwnedMutexGuard<()>) -> Self {
+        Self {
+            faces_at_start: db.collection.lifecycle.faces,
+            db,
+            context,
+            _turn: turn,
+        }
     }
 
-    pub async fn settle(&mut self, Recount { subjects, before }: Recount) -> Result<()> {
-        let after = self.db.counted_features(&subjects).await?;
-        if before != after {
-            let mut statistics = self.db.statistics().await?;
-            before.iter().for_each(|face| statistics.remove(face));
-            after.iter().for_each(|face| statistics.add(face));
-            self.db.save_statistics(&statistics).await?;
+    /// The row as it will be saved.
+    pub fn collection(&mut self) -> &mut Collection {
+        &mut self.db.collection
+    }
+
+    pub fn model(&self) -> Result<Arc<Model>> {
+        self.context.codecs.models.of(&self.db.collection)
+    }
+
+    /// Reads the norm in this transaction, which may have only just made it.
+    pub async fn codec(&mut self, tag: &NormTag) -> Result<Arc<Codec>> {
+        let collection = self.db.collection.clone();
+        self.context
+            .codecs
+            .under(&collection, tag, self.db.norm(tag))
+            .await
+    }
+
+    /// The id of each subject. Those that are not there yet are made.
+    pub async fn ensure_subjects(&mut self, subjects: &[NamedSubject<'_>]) -> Result<Vec<i64>> {
+        let last_before = self.collection().last_subject;
+        let ids = self.db.ensure_subjects(subjects).await?;
+        let made = self.collection().last_subject - last_before;
+        self.collection().lifecycle.add_subjects(made as usize);
+        Ok(ids)
+    }
+
+    /// Deletes their faces too, and returns how many those were.
+    pub async fn delete_subjects(&mut self, subjects: &[i64]) -> Result<usize> {
+        let faces = self.delete_faces(subjects, None).await?;
+        let deleted = self.db.delete_subjects(subjects).await?;
+        self.collection().lifecycle.remove_subjects(deleted);
+        Ok(faces)
+    }
+
+    pub async fn insert_faces(&mut self, faces: &[NewFace]) -> Result<()> {
+        let with_features = faces.iter().filter(|face| face.features.is_some());
+        let subjects: Vec<i64> = with_features.map(|face| face.subject).collect();
+        let count = FaceCount {
+            all: faces.len(),
+            without_features: faces.len() - subjects.len(),
+        };
+
+        let before = self.contribution_of(subjects).await?;
+        self.db.insert_faces(faces).await?;
+        self.settle(before).await?;
+        self.collection().lifecycle.add_faces(count);
+        if count.without_features > 0 {
+            // The next norm could not encode them.
+            self.collection().renorm = None;
         }
         Ok(())
     }
-}
 
-impl Service {
-    /// Runs a write in a task of its own, so that it ends the same way whether or not its caller waits.
-    pub(super) async fn detached<T, F>(&self, write: impl FnOnce(Self) -> F) -> Result<T>
-    where
-        F: Future<Output = Result<T>> + Send + 'static,
-        T: Send + 'static,
-    {
-        self.writes
-            .spawn(write(self.clone()).in_current_span())
-            .await?
+    /// Deletes the subjects' faces, or only the one with this id, and returns how many there were.
+    pub async fn delete_faces(&mut self, subjects: &[i64], only: Option<Uuid>) -> Result<usize> {
+        let before = self.contribution_of(subjects.to_vec()).await?;
+        let count = self.db.delete_faces(subjects, only).await?;
+        self.settle(before).await?;
+        self.collection().lifecycle.remove_faces(count);
+        Ok(count.all)
     }
 
-    pub(super) async fn write(&self, collection: &str) -> Result<Write> {
-        self.write_by(collection, self.store.write(collection))
-            .await
+    pub async fn move_faces(&mut self, from: i64, to: i64) -> Result<()> {
+        let before = self.contribution_of(vec![from, to]).await?;
+        let moved = self.db.move_faces(from, to).await?;
+        self.settle(before).await?;
+        self.collection().lifecycle.move_faces(moved);
+        Ok(())
     }
 
-    pub(super) async fn write_by(
-        &self,
-        name: &str,
-        lock: impl Future<Output = crate::store::Result<Option<Writer>>>,
-    ) -> Result<Write> {
-        let turn = tokio::time::timeout(
-            LONGEST_WAIT,
-            self.mirror(name).write_turn.clone().lock_owned(),
-        )
-        .await;
-        let turn = turn.map_err(|_| {
-            Code::Overloaded.because("other writes are holding this collection; try again shortly")
-        })?;
-        let db = lock.await?.ok_or_else(|| Fault::no_collection(name))?;
-        Ok(Write {
-            is_batch: false,
-            faces_before: db.collection.contents.faces,
-            db,
-            _turn: turn,
-        })
+    async fn contribution_of(&mut self, mut subjects: Vec<i64>) -> Result<Contribution> {
+        subjects.sort_unstable();
+        subjects.dedup();
+        let features = self.db.counted_features(&subjects).await?;
+        Ok(Contribution { subjects, features })
     }
 
-    pub(super) async fn codec_in(&self, write: &mut Write, tag: &NormTag) -> Result<Arc<Codec>> {
-        self.codec_under(&write.db.collection.clone(), tag, write.db.norm(tag))
-            .await
+    /// Replaces the subjects' earlier contribution with their present one.
+    async fn settle(&mut self, before: Contribution) -> Result<()> {
+        let after = self.db.counted_features(&before.subjects).await?;
+        if before.features == after {
+            return Ok(());
+        }
+        let mut statistics = self.db.statistics().await?;
+        for face in &before.features {
+            statistics.remove(face);
+        }
+        for face in &after {
+            statistics.add(face);
+        }
+        Ok(self.db.save_statistics(&statistics).await?)
+    }
+
+    /// Stores a norm that was frozen from so many subjects, and returns what names it.
+    pub async fn save_norm(
+        &mut self,
+        norm: &Norm,
+        number: i32,
+        subjects: usize,
+    ) -> Result<NormTag> {
+        let fingerprint = self
+            .model()?
+            .fingerprint(self.collection().settings.encoding, norm);
+        let tag = NormTag {
+            number,
+            fingerprint,
+            subjects,
+        };
+        self.db.save_norm(&tag, norm).await?;
+        Ok(tag)
+    }
+
+    /// Measures the thresholds again.
+    pub async fn calibrate(&mut self) -> Result<()> {
+        let model = self.model()?;
+        let sample = self.db.sample_of_subjects(SAMPLE_SIZE).await?;
+        let collection = self.collection();
+        let encoding = collection.settings.encoding;
+        let subjects = collection.lifecycle.subjects;
+        let subjects_in_norm = collection.norm.subjects;
+        let calibrate = move || {
+            model.calibrate(
+                encoding,
+                Evidence {
+                    sample: &sample,
+                    subjects,
+                    subjects_in_norm,
+                },
+            )
+        };
+        collection.calibration = run_under_lock(calibrate).await?;
+        collection.lifecycle.mark_calibrated();
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<Collection> {
+        self.commit_at(Pace::Single).await
     }
 
     /// Brings the thresholds up to date in the same transaction, so that all replicas decide alike.
-    pub(super) async fn commit(&self, mut write: Write) -> Result<Collection> {
-        let collection = &write.db.collection;
-        if collection.contents.uncalibrated * if write.is_batch { 2 } else { 16 }
-            > collection.contents.faces
-        {
-            // A replica without the model can still delete faces; the next write elsewhere calibrates.
-            if self.model_of(collection).is_ok() {
-                self.calibrate(&mut write).await?;
-            }
+    pub async fn commit_at(mut self, pace: Pace) -> Result<Collection> {
+        let collection = &self.db.collection;
+        let is_due =
+            collection.lifecycle.is_calibration_due(pace) || collection.has_outdated_thresholds();
+        // A replica without the model can still delete faces; the next write elsewhere calibrates.
+        if is_due && self.model().is_ok() {
+            self.calibrate().await?;
         }
-        let has_doubled = write.db.collection.contents.faces.max(128).ilog2()
-            > write.faces_before.max(128).ilog2();
-        let collection = write.db.commit().await?;
-        // The write is stored whatever becomes of this.
-        if has_doubled && let Err(error) = self.store.analyse().await {
+        let collection = self.db.commit().await?;
+        if has_doubled(self.faces_at_start, collection.lifecycle.faces)
+            && let Err(error) = self.context.store.analyse().await
+        {
+            // The write is stored all the same.
             tracing::warn!(%error, "the tables were not analysed");
         }
         if collection.renorm.is_some() {
-            self.renorm_started.notify_one();
+            self.context.renorm_under_way.notify_one();
         }
         Ok(collection)
     }
+}
 
-    pub(super) async fn calibrate(&self, write: &mut Write) -> Result<()> {
-        let sample = write.db.sample_of_subjects(SAMPLE_SIZE).await?;
-        let collection = &mut write.db.collection;
-        let (model, encoding) = (self.model_of(collection)?, collection.settings.encoding);
-        let (subjects, in_norm) = (
-            collection.contents.subjects as usize,
-            collection.norm.subjects as usize,
-        );
-        collection.calibration =
-            run_under_lock(move || model.calibrate(encoding, &sample, subjects, in_norm)).await?;
-        collection.contents.uncalibrated = 0;
-        Ok(())
-    }
+/// Whether the number of faces has passed a power of two.
+fn has_doubled(before: usize, after: usize) -> bool {
+    let magnitude = |faces: usize| faces.max(LEAST_FACES_TO_ANALYSE).ilog2();
+    magnitude(after) > magnitude(before)
 }

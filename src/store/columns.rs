@@ -9,28 +9,45 @@ use sqlx::{Decode, Encode, Postgres, Type};
 use crate::dfm::bstring::{BITS, BString};
 use crate::dfm::features::Features;
 
-/// The SQL for a face's b-string under the norm whose number is the SQL expression `$norm`.
-macro_rules! bits_under {
-    ($norm:literal) => {
+/// A face has one column for odd norms and one for even norms, so that a renorm fills one while the
+/// other serves. This is the SQL that chooses by the norm whose number is the expression `$norm`.
+macro_rules! by_parity {
+    ($norm:literal, $if_odd:literal, $if_even:literal) => {
         concat!(
             "(CASE WHEN ",
             $norm,
-            " % 2 = 1 THEN bits_odd ELSE bits_even END)"
+            " % 2 = 1 THEN ",
+            $if_odd,
+            " ELSE ",
+            $if_even,
+            " END)"
         )
+    };
+}
+pub(super) use by_parity;
+
+/// The SQL for a face's b-string under a norm.
+macro_rules! bits_under {
+    ($norm:literal) => {
+        $crate::store::columns::by_parity!($norm, "bits_odd", "bits_even")
     };
 }
 pub(super) use bits_under;
 
+/// PostgreSQL's own numbers for the types `bit` and `bit[]`.
+const BIT_TYPE: Oid = Oid(1560);
+const BIT_ARRAY_TYPE: Oid = Oid(1561);
+
 /// `bit(1920)`, which pgvector can search: the length, then the bytes.
 impl Type<Postgres> for BString {
     fn type_info() -> PgTypeInfo {
-        PgTypeInfo::with_oid(Oid(1560))
+        PgTypeInfo::with_oid(BIT_TYPE)
     }
 }
 
 impl PgHasArrayType for BString {
     fn array_type_info() -> PgTypeInfo {
-        PgTypeInfo::with_oid(Oid(1561))
+        PgTypeInfo::with_oid(BIT_ARRAY_TYPE)
     }
 }
 
@@ -44,9 +61,8 @@ impl Encode<'_, Postgres> for BString {
 
 impl Decode<'_, Postgres> for BString {
     fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
-        Ok(value
-            .as_bytes()?
-            .get(4..)
+        let after_length = value.as_bytes()?.get(size_of::<i32>()..);
+        Ok(after_length
             .and_then(Self::from_bytes)
             .ok_or("a b-string has 1,920 bits")?)
     }

@@ -1,74 +1,80 @@
 //! Faces: b-strings, and what is kept beside them.
 
-use serde_json::value::RawValue;
-use sqlx::{FromRow, query, query_as, query_scalar};
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row, query, query_as, query_scalar};
 use uuid::Uuid;
 
-use super::columns::bits_under;
-use super::{Collection, Result, Store, Writer};
+use super::columns::{bits_under, by_parity};
+use super::connection::Store;
+use super::error::Result;
+use super::writer::Writer;
+use crate::collection::Collection;
 use crate::dfm::bstring::BString;
 use crate::dfm::features::Features;
-use crate::dfm::statistics::COUNTED_FACES;
+use crate::dfm::lifecycle::FaceCount;
 
 /// x, y, width and height.
 pub type PixelBox = [i32; 4];
 
-/// A face as it is shown.
-#[derive(Clone, Debug, FromRow)]
-pub struct Face {
+/// A face as it is listed.
+#[derive(Clone, Debug)]
+pub struct StoredFace {
     pub id: Uuid,
     pub subject: String,
     /// `None` if it was enrolled under a later norm than the one that was asked for.
     pub bits: Option<BString>,
-    #[sqlx(rename = "box")]
     pub bounds: Option<PixelBox>,
 }
 
-/// What is stored of a face besides its b-strings.
-#[derive(Clone, Debug, Default)]
+impl FromRow<'_, PgRow> for StoredFace {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            id: row.try_get("id")?,
+            subject: row.try_get("subject")?,
+            bits: row.try_get("bits")?,
+            bounds: row.try_get("box")?,
+        })
+    }
+}
+
 pub struct NewFace {
     pub id: Uuid,
+    pub subject: i64,
+    pub bits: BString,
+    /// Under the next norm, while a renorm is under way.
+    pub next_bits: Option<BString>,
     pub bounds: Option<PixelBox>,
     pub features: Option<Features>,
     pub crop: Option<Vec<u8>>,
 }
 
-pub struct FaceRow {
+/// Two faces are the same one if they have this in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FaceIdentity {
     pub subject: i64,
-    pub face: NewFace,
     pub bits: BString,
-    /// Under the next norm, while a renorm is under way.
-    pub next_bits: Option<BString>,
 }
 
-/// A subject, by its face that is nearest to a probe.
-#[derive(Clone, Debug, FromRow)]
-pub struct Winner {
-    pub subject: String,
-    pub metadata: Option<Box<RawValue>>,
-    pub face_id: Uuid,
-    pub differing: i32,
-}
-
-macro_rules! select_faces {
+/// `$1` is the collection, and `$2` the number of its norm.
+macro_rules! select_faces_where {
     ($rest:literal) => {
         concat!(
             "SELECT f.id, s.name AS subject, box, ",
             bits_under!("$2"),
-            " AS bits FROM faces f JOIN subjects s ON s.collection = $1 AND s.id = f.subject WHERE f.collection = $1 AND ",
+            " AS bits FROM faces f JOIN subjects s ON s.collection = $1 AND s.id = f.subject
+             WHERE f.collection = $1 AND ",
             $rest
         )
     };
 }
 
 impl Store {
-    pub async fn face(&self, collection: &Collection, id: Uuid) -> Result<Option<Face>> {
-        let select = query_as(select_faces!("f.id = $3"))
+    pub async fn face(&self, collection: &Collection, id: Uuid) -> Result<Option<StoredFace>> {
+        Ok(query_as(select_faces_where!("f.id = $3"))
             .bind(collection.id)
-            .bind(collection.norm.number);
-        Ok(select
+            .bind(collection.norm.number)
             .bind(id)
-            .fetch_optional(&mut *self.link().await?)
+            .fetch_optional(&mut *self.reader().await?)
             .await?)
     }
 
@@ -78,209 +84,169 @@ impl Store {
         collection: &Collection,
         subject: i64,
         after: Uuid,
-        limit: i64,
-    ) -> Result<Vec<Face>> {
-        let select = query_as(select_faces!(
+        limit: usize,
+    ) -> Result<Vec<StoredFace>> {
+        Ok(query_as(select_faces_where!(
             "f.subject = $3 AND f.id > $4 ORDER BY f.id LIMIT $5"
-        ));
-        Ok(select
-            .bind(collection.id)
-            .bind(collection.norm.number)
-            .bind(subject)
-            .bind(after)
-            .bind(limit)
-            .fetch_all(&mut *self.link().await?)
-            .await?)
+        ))
+        .bind(collection.id)
+        .bind(collection.norm.number)
+        .bind(subject)
+        .bind(after)
+        .bind(limit as i64)
+        .fetch_all(&mut *self.reader().await?)
+        .await?)
     }
 
+    /// A run of the collection's or a subject's faces, by their place.
     pub async fn numbered_faces(
         &self,
         collection: &Collection,
         subject: Option<&str>,
-        skip: i64,
-        limit: i64,
-    ) -> Result<Vec<Face>> {
-        let select = query_as(select_faces!(
-            "($3 IS NULL OR s.name = $3) ORDER BY f.id OFFSET $4 LIMIT $5"
-        ))
-        .bind(collection.id);
-        Ok(select
+        skip: usize,
+        limit: usize,
+    ) -> Result<Vec<StoredFace>> {
+        let select =
+            select_faces_where!("($3 IS NULL OR s.name = $3) ORDER BY f.id OFFSET $4 LIMIT $5");
+        Ok(query_as(select)
+            .bind(collection.id)
             .bind(collection.norm.number)
             .bind(subject)
-            .bind(skip)
-            .bind(limit)
-            .fetch_all(&mut *self.link().await?)
+            .bind(skip as i64)
+            .bind(limit as i64)
+            .fetch_all(&mut *self.reader().await?)
             .await?)
-    }
-
-    /// The subjects that a scan found, nearest first, less any that have been deleted since.
-    pub async fn winners(
-        &self,
-        collection: &Collection,
-        probe: BString,
-        subjects: &[i64],
-    ) -> Result<Vec<Winner>> {
-        winners(&mut *self.link().await?, collection, probe, subjects).await
     }
 }
 
-async fn winners(
-    database: &mut sqlx::PgConnection,
-    collection: &Collection,
-    probe: BString,
-    subjects: &[i64],
-) -> Result<Vec<Winner>> {
-    let select = concat!(
-        "SELECT name AS subject, metadata, face_id, differing FROM subjects s,
-         LATERAL (SELECT id AS face_id, bit_count($3 # ",
-        bits_under!("$2"),
-        ")::int AS differing FROM faces WHERE collection = $1 AND subject = s.id ORDER BY 2, 1 LIMIT 1) nearest
-         WHERE collection = $1 AND id = ANY($4) AND differing IS NOT NULL ORDER BY differing, id"
-    );
-    Ok(query_as(select)
-        .bind(collection.id)
-        .bind(collection.norm.number)
-        .bind(probe)
-        .bind(subjects)
-        .fetch_all(database)
-        .await?)
+/// One value of each item, as an array parameter.
+fn column<'a, Item, Value>(items: &'a [Item], value: impl Fn(&'a Item) -> Value) -> Vec<Value> {
+    items.iter().map(value).collect()
+}
+
+/// As text, since `unnest` would flatten an array of arrays.
+fn box_literal([x, y, width, height]: PixelBox) -> String {
+    format!("{{{x},{y},{width},{height}}}")
 }
 
 impl Writer {
-    pub async fn winners(&mut self, probe: BString, subjects: &[i64]) -> Result<Vec<Winner>> {
-        winners(&mut self.transaction, &self.collection, probe, subjects).await
-    }
-
-    /// The id, subject and b-string of the faces that have one of these ids, or one of these subjects and b-strings.
+    /// The faces that have one of these ids or, at least, one of these identities.
     pub async fn faces_like(
         &mut self,
         ids: &[Uuid],
-        subjects: &[i64],
-        bits: &[BString],
-    ) -> Result<Vec<(Uuid, i64, BString)>> {
+        identities: &[FaceIdentity],
+    ) -> Result<Vec<(Uuid, FaceIdentity)>> {
+        // By hash, since PostgreSQL has no hash join on bit strings.
         let select = concat!(
-            "SELECT id, subject, ",
+            "WITH own AS NOT MATERIALIZED (SELECT id, subject, ",
             bits_under!("$2"),
-            " FROM faces WHERE collection = $1 AND id = ANY($3) UNION ALL
-             SELECT id, subject, ",
-            bits_under!("$2"),
-            " FROM faces WHERE collection = $1 AND subject = ANY($4)
-             AND sha256(bit_send(",
-            bits_under!("$2"),
-            ")) IN (SELECT sha256(bit_send(unnest($5))))"
+            " AS bits FROM faces WHERE collection = $1)
+             SELECT * FROM own WHERE id = ANY($3)
+             UNION ALL
+             SELECT * FROM own WHERE subject = ANY($4)
+             AND sha256(bit_send(bits)) IN (SELECT sha256(bit_send(unnest($5))))"
         );
-        let select = query_as(select)
+        let rows: Vec<(Uuid, i64, BString)> = query_as(select)
             .bind(self.collection.id)
-            .bind(self.collection.norm.number);
-        Ok(select
+            .bind(self.collection.norm.number)
             .bind(ids)
-            .bind(subjects)
-            .bind(bits)
+            .bind(column(identities, |face| face.subject))
+            .bind(column(identities, |face| face.bits))
             .fetch_all(&mut *self.transaction)
-            .await?)
+            .await?;
+        let faces = rows
+            .into_iter()
+            .map(|(id, subject, bits)| (id, FaceIdentity { subject, bits }));
+        Ok(faces.collect())
     }
 
-    pub async fn insert_faces(&mut self, rows: &[FaceRow]) -> Result<()> {
-        fn column<'a, T>(rows: &'a [FaceRow], value: impl Fn(&'a FaceRow) -> T) -> Vec<T> {
-            rows.iter().map(value).collect()
-        }
-        let mut bits = [
-            column(rows, |row| row.next_bits),
-            column(rows, |row| Some(row.bits)),
-        ];
-        bits.rotate_left(self.collection.norm.number as usize % 2);
-        let [odd, even] = bits;
-        query(
-            "INSERT INTO faces SELECT $1, id, subject, odd, even, box::int[], features, crop
-             FROM unnest($2, $3, $4, $5, $6::text[], $7, $8) AS new (id, subject, odd, even, box, features, crop)",
-        )
-        .bind(self.collection.id)
-        .bind(column(rows, |row| row.face.id))
-        .bind(column(rows, |row| row.subject))
-        .bind(odd)
-        .bind(even)
-        .bind(column(rows, |row| row.face.bounds.map(|[x, y, width, height]| format!("{{{x},{y},{width},{height}}}"))))
-        .bind(column(rows, |row| row.face.features.as_ref().map(Features::to_bytes)))
-        .bind(column(rows, |row| row.face.crop.as_deref()))
-        .execute(&mut *self.transaction)
-        .await?;
-        let bare = rows
-            .iter()
-            .filter(|row| row.face.features.is_none())
-            .count();
-        self.count_faces(rows.len() as i64, bare as i64);
-        self.changed.extend(rows.iter().map(|row| row.subject));
+    pub async fn insert_faces(&mut self, faces: &[NewFace]) -> Result<()> {
+        let insert = concat!(
+            "INSERT INTO faces (collection, id, subject, box, features, crop, bits_odd, bits_even)
+             SELECT $1, id, subject, box::int[], features, crop, ",
+            by_parity!("$2", "bits", "next_bits"),
+            ", ",
+            by_parity!("$2", "next_bits", "bits"),
+            " FROM unnest($3, $4, $5, $6, $7::text[], $8, $9)
+             AS new (id, subject, bits, next_bits, box, features, crop)"
+        );
+        query(insert)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number)
+            .bind(column(faces, |face| face.id))
+            .bind(column(faces, |face| face.subject))
+            .bind(column(faces, |face| face.bits))
+            .bind(column(faces, |face| face.next_bits))
+            .bind(column(faces, |face| face.bounds.map(box_literal)))
+            .bind(column(faces, |face| {
+                face.features.as_ref().map(Features::to_bytes)
+            }))
+            .bind(column(faces, |face| face.crop.as_deref()))
+            .execute(&mut *self.transaction)
+            .await?;
+        self.changed_subjects
+            .extend(faces.iter().map(|face| face.subject));
         Ok(())
     }
 
-    /// Deletes the subjects' faces, or only the one with this id, and returns how many there were.
-    pub async fn delete_faces(&mut self, subjects: &[i64], only: Option<Uuid>) -> Result<i64> {
-        let (faces, bare): (i64, i64) = query_as(
-            "WITH gone AS (
-                 DELETE FROM faces WHERE collection = $1 AND subject = ANY($2) AND ($3 IS NULL OR id = $3) RETURNING features IS NULL AS bare
-             ) SELECT count(*), count(*) FILTER (WHERE bare) FROM gone",
+    /// Deletes the subjects' faces, or only the one with this id.
+    pub async fn delete_faces(
+        &mut self,
+        subjects: &[i64],
+        only: Option<Uuid>,
+    ) -> Result<FaceCount> {
+        let (all, without_features): (i64, i64) = query_as(
+            "WITH deleted AS (
+                 DELETE FROM faces
+                 WHERE collection = $1 AND subject = ANY($2) AND ($3 IS NULL OR id = $3)
+                 RETURNING features IS NULL AS lacks_features
+             )
+             SELECT count(*), count(*) FILTER (WHERE lacks_features) FROM deleted",
         )
         .bind(self.collection.id)
         .bind(subjects)
         .bind(only)
         .fetch_one(&mut *self.transaction)
         .await?;
-        self.count_faces(-faces, -bare);
-        self.changed.extend(subjects);
-        Ok(faces)
+        self.changed_subjects.extend(subjects);
+        Ok(FaceCount {
+            all: all as usize,
+            without_features: without_features as usize,
+        })
     }
 
-    pub async fn move_faces(&mut self, from: i64, to: i64) -> Result<()> {
-        let update = query("UPDATE faces SET subject = $3 WHERE collection = $1 AND subject = $2")
-            .bind(self.collection.id);
-        let moved = update
+    /// Returns how many there were.
+    pub async fn move_faces(&mut self, from: i64, to: i64) -> Result<usize> {
+        let moved = query("UPDATE faces SET subject = $3 WHERE collection = $1 AND subject = $2")
+            .bind(self.collection.id)
             .bind(from)
             .bind(to)
             .execute(&mut *self.transaction)
-            .await?
-            .rows_affected();
-        self.collection.contents.uncalibrated += moved.cast_signed();
-        self.changed.extend([from, to]);
-        Ok(())
+            .await?;
+        self.changed_subjects.extend([from, to]);
+        Ok(moved.rows_affected() as usize)
     }
 
-    fn count_faces(&mut self, faces: i64, bare: i64) {
-        let contents = &mut self.collection.contents;
-        contents.faces += faces;
-        contents.bare_faces += bare;
-        contents.uncalibrated += faces.abs();
-    }
-
-    /// The features that these subjects bring to the running statistics.
-    pub async fn counted_features(&mut self, subjects: &[i64]) -> Result<Vec<Features>> {
-        let select = query_scalar(
-            "SELECT features FROM unnest($2) AS chosen (id), LATERAL (
-                 SELECT features FROM faces WHERE collection = $1 AND subject = chosen.id AND features IS NOT NULL ORDER BY id LIMIT $3
-             ) oldest",
-        );
-        Ok(select
-            .bind(self.collection.id)
-            .bind(subjects)
-            .bind(COUNTED_FACES as i64)
-            .fetch_all(&mut *self.transaction)
-            .await?)
-    }
-
-    /// The oldest b-string of each of up to `wanted` subjects, spread evenly over the collection's history.
+    /// The oldest b-string of each of up to `wanted` subjects, spread evenly over the collection's
+    /// history.
     pub async fn sample_of_subjects(&mut self, wanted: usize) -> Result<Vec<BString>> {
         let select = concat!(
-            "WITH numbered AS (SELECT id, row_number() OVER (ORDER BY id) AS place FROM subjects WHERE collection = $1)
+            "WITH numbered AS (
+                 SELECT id, row_number() OVER (ORDER BY id) AS place
+                 FROM subjects WHERE collection = $1
+             )
              SELECT bits FROM numbered, LATERAL (SELECT ",
             bits_under!("$2"),
-            " AS bits FROM faces WHERE collection = $1 AND subject = numbered.id ORDER BY id LIMIT 1) oldest
+            "    AS bits FROM faces WHERE collection = $1 AND subject = numbered.id
+                 ORDER BY id LIMIT 1
+             ) oldest
              WHERE place * $3 % $4 < $3 ORDER BY place"
         );
-        let select = query_scalar(select)
+        Ok(query_scalar(select)
             .bind(self.collection.id)
             .bind(self.collection.norm.number)
-            .bind(wanted as i64);
-        Ok(select
-            .bind(self.collection.contents.subjects.max(1))
+            .bind(wanted as i64)
+            .bind(self.collection.lifecycle.subjects.max(1) as i64)
             .fetch_all(&mut *self.transaction)
             .await?)
     }
@@ -291,30 +257,33 @@ impl Writer {
         after: Uuid,
         limit: usize,
     ) -> Result<Vec<(Uuid, Features)>> {
-        let select = query_as(
+        Ok(query_as(
             "SELECT id, features FROM faces WHERE collection = $1 AND id > $2 ORDER BY id LIMIT $3",
-        );
-        Ok(select
-            .bind(self.collection.id)
-            .bind(after)
-            .bind(limit as i64)
-            .fetch_all(&mut *self.transaction)
-            .await?)
+        )
+        .bind(self.collection.id)
+        .bind(after)
+        .bind(limit as i64)
+        .fetch_all(&mut *self.transaction)
+        .await?)
     }
 
     /// Stores b-strings for the norm that follows the present one.
     pub async fn save_next_bits(&mut self, ids: &[Uuid], bits: &[BString]) -> Result<()> {
-        query(
-            "UPDATE faces SET bits_odd = CASE WHEN $2 % 2 = 1 THEN bits_odd ELSE next END,
-                              bits_even = CASE WHEN $2 % 2 = 1 THEN next ELSE bits_even END
-             FROM unnest($3, $4) AS new (id, next) WHERE collection = $1 AND faces.id = new.id AND faces.id = ANY($3)",
-        )
-        .bind(self.collection.id)
-        .bind(self.collection.norm.number)
-        .bind(ids)
-        .bind(bits)
-        .execute(&mut *self.transaction)
-        .await?;
+        let update = concat!(
+            "UPDATE faces SET bits_odd = ",
+            by_parity!("$2", "bits_odd", "next_bits"),
+            ", bits_even = ",
+            by_parity!("$2", "next_bits", "bits_even"),
+            " FROM unnest($3, $4) AS new (id, next_bits)
+             WHERE collection = $1 AND faces.id = new.id AND faces.id = ANY($3)"
+        );
+        query(update)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number)
+            .bind(ids)
+            .bind(bits)
+            .execute(&mut *self.transaction)
+            .await?;
         Ok(())
     }
 }

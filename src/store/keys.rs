@@ -2,35 +2,59 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use sqlx::{FromRow, query, query_as};
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row, query, query_as};
 use uuid::Uuid;
 
-use super::{Result, Store};
+use super::connection::Store;
+use super::error::Result;
 
 /// Each role may do all that the ones before it may.
 #[derive(
-    Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, sqlx::Type, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    PartialOrd,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
 )]
 #[serde(rename_all = "lowercase")]
-#[sqlx(type_name = "text", rename_all = "lowercase")]
-#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Role {
-    /// Verify and identify, seeing only the decisions
+    /// Verifies and identifies, and sees only the decisions.
     Match,
-    /// Also enroll, read and delete
+    /// Also enrolls, reads and deletes.
     Write,
-    /// Also manage collections and keys
+    /// Also manages collections and keys.
     Admin,
 }
 
-#[derive(Clone, Debug, FromRow)]
+#[derive(Clone, Debug)]
 pub struct Key {
     pub id: Uuid,
     pub role: Role,
     pub collection: Option<String>,
     pub label: Option<String>,
     pub created_at: DateTime<Utc>,
+}
+
+impl FromRow<'_, PgRow> for Key {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        let role: &str = row.try_get("role")?;
+        Ok(Self {
+            id: row.try_get("id")?,
+            role: role
+                .parse()
+                .map_err(|error| sqlx::Error::Decode(Box::new(error)))?,
+            collection: row.try_get("collection")?,
+            label: row.try_get("label")?,
+            created_at: row.try_get("created_at")?,
+        })
+    }
 }
 
 impl Store {
@@ -42,45 +66,39 @@ impl Store {
         collection: Option<&str>,
         label: Option<&str>,
     ) -> Result<Option<Key>> {
-        let insert = query_as(
-            "INSERT INTO keys (id, hash, role, collection, label) SELECT $1, $2, $3, $4, $5
-             WHERE $4 IS NULL OR EXISTS (SELECT FROM collections WHERE name = $4 FOR KEY SHARE) RETURNING *",
-        );
         let mut transaction = self.pool.begin().await?;
-        let key = insert
-            .bind(Uuid::now_v7())
-            .bind(hash)
-            .bind(role)
-            .bind(collection)
-            .bind(label)
-            .fetch_optional(&mut *transaction)
-            .await?;
+        let key = query_as(
+            "INSERT INTO keys (id, hash, role, collection, label) SELECT $1, $2, $3, $4, $5
+             WHERE $4 IS NULL OR EXISTS (SELECT FROM collections WHERE name = $4 FOR KEY SHARE)
+             RETURNING *",
+        )
+        .bind(Uuid::now_v7())
+        .bind(hash)
+        .bind(role.to_string())
+        .bind(collection)
+        .bind(label)
+        .fetch_optional(&mut *transaction)
+        .await?;
         transaction.commit().await?;
         Ok(key)
     }
 
     pub async fn key(&self, hash: &[u8]) -> Result<Option<Key>> {
-        Ok(query_as("SELECT * FROM keys WHERE hash = $1")
-            .bind(hash)
-            .fetch_optional(&mut *self.link().await?)
-            .await?)
+        let select = query_as("SELECT * FROM keys WHERE hash = $1").bind(hash);
+        Ok(select.fetch_optional(&mut *self.reader().await?).await?)
     }
 
     pub async fn keys(&self) -> Result<Vec<Key>> {
-        Ok(query_as("SELECT * FROM keys ORDER BY id")
-            .fetch_all(&mut *self.link().await?)
-            .await?)
+        let select = query_as("SELECT * FROM keys ORDER BY id");
+        Ok(select.fetch_all(&mut *self.reader().await?).await?)
     }
 
     /// Whether there was such a key.
     pub async fn revoke_key(&self, id: Uuid) -> Result<bool> {
         let mut transaction = self.pool.begin().await?;
-        let deleted = query("DELETE FROM keys WHERE id = $1")
-            .bind(id)
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected();
+        let delete = query("DELETE FROM keys WHERE id = $1").bind(id);
+        let deleted = delete.execute(&mut *transaction).await?;
         transaction.commit().await?;
-        Ok(deleted > 0)
+        Ok(deleted.rows_affected() > 0)
     }
 }

@@ -1,76 +1,81 @@
 //! Crops, and the regional model that is trained on them.
 
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query, query_scalar};
 
-use super::{Result, Store, Writer};
+use super::connection::Store;
+use super::error::Result;
+use super::writer::Writer;
 
 impl Store {
     pub async fn regional_model(&self, collection: i64) -> Result<Option<Vec<u8>>> {
         Ok(
             query_scalar("SELECT model FROM regional_models WHERE collection = $1")
                 .bind(collection)
-                .fetch_optional(&mut *self.link().await?)
+                .fetch_optional(&mut *self.reader().await?)
                 .await?,
         )
     }
 
     /// The subject's newest crops.
     pub async fn crops(&self, collection: i64, subject: i64, limit: i64) -> Result<Vec<Vec<u8>>> {
-        let select = query_scalar(
-            "SELECT crop FROM faces WHERE collection = $1 AND subject = $2 AND crop IS NOT NULL ORDER BY id DESC LIMIT $3",
-        );
-        Ok(select
-            .bind(collection)
-            .bind(subject)
-            .bind(limit)
-            .fetch_all(&mut *self.link().await?)
-            .await?)
+        Ok(query_scalar(
+            "SELECT crop FROM faces WHERE collection = $1 AND subject = $2 AND crop IS NOT NULL
+             ORDER BY id DESC LIMIT $3",
+        )
+        .bind(collection)
+        .bind(subject)
+        .bind(limit)
+        .fetch_all(&mut *self.reader().await?)
+        .await?)
     }
 }
 
 impl Writer {
-    /// Up to `each` crops of each of the newest subjects that have any, with the subject's id.
+    /// For each of the newest subjects that have crops, its oldest ones.
     pub async fn sample_of_crops(
         &mut self,
         subjects: i64,
-        each: i64,
-    ) -> Result<Vec<(i64, Vec<u8>)>> {
-        let select = query_as(
-            "SELECT subject, crop FROM
-             (SELECT DISTINCT subject FROM faces WHERE collection = $1 AND crop IS NOT NULL ORDER BY subject DESC LIMIT $2) chosen,
-             LATERAL (SELECT id, crop FROM faces WHERE collection = $1 AND subject = chosen.subject AND crop IS NOT NULL ORDER BY id LIMIT $3) oldest
-             ORDER BY subject, id",
-        );
-        Ok(select
-            .bind(self.collection.id)
-            .bind(subjects)
-            .bind(each)
-            .fetch_all(&mut *self.transaction)
-            .await?)
+        crops_each: i64,
+    ) -> Result<Vec<Vec<Vec<u8>>>> {
+        Ok(query_scalar(
+            "WITH chosen AS (
+                 SELECT DISTINCT subject FROM faces WHERE collection = $1 AND crop IS NOT NULL
+                 ORDER BY subject DESC LIMIT $2
+             )
+             SELECT ARRAY(
+                 SELECT crop FROM faces
+                 WHERE collection = $1 AND subject = chosen.subject AND crop IS NOT NULL
+                 ORDER BY id LIMIT $3
+             ) FROM chosen ORDER BY subject",
+        )
+        .bind(self.collection.id)
+        .bind(subjects)
+        .bind(crops_each)
+        .fetch_all(&mut *self.transaction)
+        .await?)
     }
 
     pub async fn save_regional_model(&mut self, model: &[u8]) -> Result<()> {
-        let upsert = query(
-            "INSERT INTO regional_models VALUES ($1, $2) ON CONFLICT (collection) DO UPDATE SET model = $2",
-        );
-        upsert
-            .bind(self.collection.id)
-            .bind(model)
-            .execute(&mut *self.transaction)
-            .await?;
+        query(
+            "INSERT INTO regional_models VALUES ($1, $2)
+             ON CONFLICT (collection) DO UPDATE SET model = $2",
+        )
+        .bind(self.collection.id)
+        .bind(model)
+        .execute(&mut *self.transaction)
+        .await?;
         Ok(())
     }
 
     /// Deletes the crops, and what was learnt from them.
     pub async fn delete_crops(&mut self) -> Result<()> {
-        let update = query(
+        query(
             "WITH model AS (DELETE FROM regional_models WHERE collection = $1)
              UPDATE faces SET crop = NULL WHERE collection = $1 AND crop IS NOT NULL",
-        );
-        update
-            .bind(self.collection.id)
-            .execute(&mut *self.transaction)
-            .await?;
+        )
+        .bind(self.collection.id)
+        .execute(&mut *self.transaction)
+        .await?;
         Ok(())
     }
 }

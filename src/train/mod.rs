@@ -17,13 +17,12 @@ pub use self::sample::Sample;
 use self::sample::mean_shape;
 pub use self::source::Source;
 use self::source::by_camera;
-use crate::dfm::encoding::Prior;
 use crate::dfm::features::Features;
+use crate::model::ModelFile;
 use crate::vision::gabor::Gabor;
-use crate::vision::gabor::bunch::BunchGraph;
 
 /// `samples` are in order of camera and person. `report` is told as each of the four parts starts.
-pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> (Gabor, Prior) {
+pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> ModelFile<Gabor> {
     let mean_shape = mean_shape(samples);
     report("the face finder");
     let finder = finder::train(samples, &mean_shape);
@@ -32,24 +31,22 @@ pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> (Gabor, Prior
     report("the judge of graphs");
     let judge = judge::train(samples, &finder, &bunch);
     report("the prior");
-    let prior = for_graphs(samples, &bunch);
-    let gabor = Gabor {
-        finder,
-        bunch,
-        judge,
-    };
-    (gabor, prior)
-}
-
-fn for_graphs(samples: &[Sample], bunch: &BunchGraph) -> Prior {
-    let originals = features::of_originals(samples, bunch);
-    let variations = features::of_variations(samples, bunch, &originals);
+    let originals = features::of_originals(samples, &bunch);
+    let variations = features::of_variations(samples, &bunch, &originals);
     let sources = samples.iter().map(|sample| sample.source);
     let faces: Vec<_> = sources.zip(originals).collect();
-    prior::for_graphs(&by_camera(&faces), &variations)
+    prior::for_graphs(
+        Gabor {
+            finder,
+            bunch,
+            judge,
+        },
+        &by_camera(&faces),
+        &variations,
+    )
 }
 
 /// The prior for an engine that someone else has trained.
-pub fn for_embeddings(faces: Vec<(Source, Features)>) -> Prior {
+pub fn for_embeddings(faces: Vec<(Source, Features)>) -> ModelFile<()> {
     prior::for_embeddings(&by_camera(&faces))
 }

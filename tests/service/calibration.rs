@@ -114,3 +114,16 @@ fn thresholds_say_what_they_rest_on_and_tighten_with_every_face_to_resemble() {
         "people under two names moved the threshold by {moved}"
     );
 }
+
+#[test]
+fn thresholds_of_an_earlier_version_are_measured_again_and_the_faces_stay() {
+    let server = Server::start();
+    server.enroll("Ann", photo(0, 0));
+    let before = server.collection();
+    server.database.execute(
+        r#"UPDATE collections SET calibration = calibration
+           || '{"version": 0, "strangers": {"median": 0.5, "spread": 0.01}}'"#,
+    );
+    eventually("it is calibrated again", || server.collection() == before);
+    assert_eq!(server.verify("Ann", photo(0, 0))["distance"], 0.0);
+}

@@ -131,8 +131,7 @@ fn landmarks_csv(server: &Server, people: usize, shots: usize) -> String {
 
 #[test]
 fn train_gives_the_same_working_model_twice() {
-    use likeness::dfm::encoding::Prior;
-    use likeness::vision::Engine;
+    use likeness::model::Model;
     use likeness::vision::decode::EncodedImage;
 
     let server = Server::start();
@@ -150,7 +149,7 @@ fn train_gives_the_same_working_model_twice() {
     let second = train("b.bin");
     assert!(first == second);
 
-    let engine = Engine::Gabor(postcard::from_bytes::<(_, Prior)>(&first).unwrap().0);
+    let engine = Model::gabor(&first).unwrap().engine.unwrap();
     let found = (0..10)
         .filter(|&person| {
             !engine

@@ -117,7 +117,7 @@ fn confusion_row(result: &MethodResult) -> Vec<String> {
     let separation = &result.separation;
     let threshold = separation.threshold(CONFUSION_FALSE_ACCEPT_RATE);
     let mut row = vec![result.name.to_owned()];
-    for distances in [&separation.same, &separation.different] {
+    for distances in [&separation.genuine, &separation.impostor] {
         let accepted = count_below(distances, threshold);
         let rejected = distances.len() - accepted;
         row.extend([accepted.to_string(), rejected.to_string()]);
@@ -134,8 +134,8 @@ fn roc_plot(results: &[&MethodResult]) -> Plot {
 }
 
 fn histogram_plot(result: &MethodResult) -> Plot {
-    let Separation { same, different } = &result.separation;
-    let largest = [same.last(), different.last()]
+    let Separation { genuine, impostor } = &result.separation;
+    let largest = [genuine.last(), impostor.last()]
         .into_iter()
         .flatten()
         .copied()
@@ -146,8 +146,8 @@ fn histogram_plot(result: &MethodResult) -> Plot {
         x_label: "distance",
         y_label: "share of pairs",
         series: vec![
-            histogram("same person", same, bin_width),
-            histogram("different people", different, bin_width),
+            histogram("same person", genuine, bin_width),
+            histogram("different people", impostor, bin_width),
         ],
     }
 }

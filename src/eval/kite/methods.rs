@@ -11,7 +11,7 @@ use crate::algebra::{centre, principal_axes};
 use crate::dfm::bstring::{BITS, BString};
 use crate::dfm::encoding::Encoding;
 use crate::dfm::statistics::Statistics;
-use crate::model::Model;
+use crate::model::gabor_model;
 
 /// Kite's BZGT sets a bit for each z-score above this.
 const BZGT_THRESHOLD: f32 = 0.5;
@@ -192,7 +192,7 @@ fn eigenfaces(study: &Study) -> Distances {
 }
 
 fn whitened(study: &Study) -> Distances {
-    let model = Model::gabor();
+    let model = gabor_model();
     let subjects = study.protocol.people.0.len();
     let norm = model.freeze(&Statistics::of(&study.features), subjects);
     let encoder = model.encoder(Encoding::default(), norm);

@@ -25,7 +25,7 @@ use super::people::People;
 use super::report::Report;
 
 /// Every method compares all photos with all.
-pub const MOST_PHOTOS: usize = 6000;
+pub const MOST_PHOTOS_FOR_KITE: usize = 6000;
 
 pub fn run(photos: &[GraphedPhoto], people: People) -> Report {
     let title = format!(

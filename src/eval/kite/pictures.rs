@@ -13,7 +13,7 @@ use crate::dfm::encoding::JET_LENGTH;
 use crate::eval::report::{Figure, Section};
 use crate::vision::gabor::bunch::{LANDMARKS, Shape};
 use crate::vision::gabor::jet::Jet;
-use crate::vision::gabor::reconstruct::{mean_phases, picture};
+use crate::vision::gabor::reconstruct::{mean_phases, reconstruct};
 
 /// Table 13's codes, which `COMBINATION_KEY` explains.
 const COMBINATIONS: [&str; 8] = [
@@ -94,7 +94,7 @@ fn mean_face(study: &Study) -> DynamicImage {
         let phases = mean_phases(graphs.map(|graph| graph.jets[node].phases()));
         jets.push(Jet::from_polar(amplitudes, &phases));
     }
-    picture(&mean_nodes(study), &jets).into()
+    reconstruct(&mean_nodes(study), &jets).into()
 }
 
 /// In the combination with this code, and with no amplitude for the features that are not kept.
@@ -131,6 +131,6 @@ fn rebuilt_first_photo(study: &Study, code: &str, is_kept: impl Fn(usize) -> boo
     };
     Figure {
         caption: code.into(),
-        image: picture(&nodes, &jets).into(),
+        image: reconstruct(&nodes, &jets).into(),
     }
 }

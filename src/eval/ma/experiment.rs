@@ -16,7 +16,7 @@ use crate::regional::subspace::Subspace;
 
 const SUBSPACE_KINDS: [Subspace; 2] = [Subspace::Pca, Subspace::Slda];
 /// Beside their gallery photos, a person needs one for the training group and one for the test.
-const LEAST_PROBES: usize = 2;
+pub const LEAST_PROBES: usize = 2;
 
 pub struct Experiment<'a> {
     pub crops: &'a [Crop],

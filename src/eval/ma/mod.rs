@@ -7,7 +7,7 @@ mod probes;
 mod split;
 mod thresholds;
 
-pub use self::experiment::Experiment;
+pub use self::experiment::{Experiment, LEAST_PROBES};
 
 /// A split holds a distance for every probe, gallery photo and region.
-pub const MOST_PHOTOS: usize = 2000;
+pub const MOST_PHOTOS_FOR_MA: usize = 2000;

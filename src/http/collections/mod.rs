@@ -2,6 +2,8 @@
 
 mod wire;
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -38,12 +40,12 @@ pub fn routes() -> OpenApiRouter<App> {
     responses((status = 200, description = "The collections", body = CollectionListJson)),
 )]
 async fn list_collections(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     Authenticated(grant): Authenticated,
 ) -> Result<Json<CollectionListJson>> {
     // Against the key's own collection, only the role is checked.
     grant.allows(Role::Write, grant.collection.as_deref())?;
-    let mut readable = service.collections().await?;
+    let mut readable = service.collections.list().await?;
     readable.retain(|collection| grant.allows(Role::Write, Some(&collection.name)).is_ok());
     let collections = readable.into_iter().map(Into::into).collect();
     Ok(Json(CollectionListJson { collections }))
@@ -60,20 +62,20 @@ async fn list_collections(
     ),
 )]
 async fn put_collection(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayAdminister,
     JsonBody(settings): JsonBody<CollectionSettingsJson>,
 ) -> Result<(StatusCode, Json<CollectionJson>)> {
-    let may_create = true;
-    let (collection, is_new) = service
-        .set_collection(caller.collection, settings.into(), may_create)
+    let saved = service
+        .collections
+        .put(&caller.collection, settings.into())
         .await?;
-    let status = if is_new {
+    let status = if saved.was_made {
         StatusCode::CREATED
     } else {
         StatusCode::OK
     };
-    Ok((status, Json(collection.into())))
+    Ok((status, Json(saved.collection.into())))
 }
 
 /// Read a collection's settings, counts and thresholds
@@ -83,10 +85,10 @@ async fn put_collection(
     responses((status = 200, description = "The collection", body = CollectionJson)),
 )]
 async fn get_collection(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
 ) -> Result<Json<CollectionJson>> {
-    let collection = service.collection(&caller.collection).await?;
+    let collection = service.collections.get(&caller.collection).await?;
     Ok(Json(collection.into()))
 }
 
@@ -100,13 +102,13 @@ async fn get_collection(
     responses((status = 200, description = "The collection", body = CollectionJson)),
 )]
 async fn patch_collection(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayAdminister,
     JsonBody(settings): JsonBody<CollectionSettingsJson>,
 ) -> Result<Json<CollectionJson>> {
-    let may_create = false;
-    let (collection, _) = service
-        .set_collection(caller.collection, settings.into(), may_create)
+    let collection = service
+        .collections
+        .change(&caller.collection, settings.into())
         .await?;
     Ok(Json(collection.into()))
 }
@@ -118,10 +120,10 @@ async fn patch_collection(
     responses((status = 204, description = "It is gone")),
 )]
 async fn delete_collection(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayAdminister,
 ) -> Result<StatusCode> {
-    service.delete_collection(caller.collection).await?;
+    service.collections.delete(&caller.collection).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -135,10 +137,10 @@ async fn delete_collection(
     responses((status = 202, description = "It is done, or under way", body = CollectionJson)),
 )]
 async fn renorm(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayAdminister,
 ) -> Result<(StatusCode, Json<CollectionJson>)> {
-    let collection = service.renorm(&caller.collection).await?;
+    let collection = service.collections.renorm(&caller.collection).await?;
     Ok((StatusCode::ACCEPTED, Json(collection.into())))
 }
 
@@ -156,7 +158,10 @@ async fn renorm(
         content_type = "image/png",
     )),
 )]
-async fn mean_face(State(service): State<Service>, caller: MayWrite) -> Result<impl IntoResponse> {
-    let png = service.mean_face(&caller.collection).await?;
+async fn mean_face(
+    State(service): State<Arc<Service>>,
+    caller: MayWrite,
+) -> Result<impl IntoResponse> {
+    let png = service.collections.mean_face(&caller.collection).await?;
     Ok(([(CONTENT_TYPE, "image/png")], png))
 }

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::collection::{Collection, Index};
 use crate::dfm::encoding::{Competition, Encoding, Values};
 use crate::http::thresholds::ThresholdsJson;
 use crate::http::wire::{CompetitionName, EngineName, IndexName, ValuesName};
 use crate::model::EngineKind;
 use crate::service::SettingsChange;
-use crate::store::{Collection, Index};
 
 /// What is left out stays as it is, or takes its default in a new collection.
 #[derive(Deserialize, ToSchema)]
@@ -123,7 +123,7 @@ impl From<Collection> for CollectionJson {
         let settings = collection.settings;
         let renorm = collection.renorm.map(|renorm| RenormProgressJson {
             norm: renorm.norm.number,
-            faces_done: renorm.done,
+            faces_done: renorm.faces_done as i64,
         });
         Self {
             name: collection.name,
@@ -134,8 +134,8 @@ impl From<Collection> for CollectionJson {
             keep_features: settings.keep_features,
             keep_crops: settings.keep_crops,
             index: settings.index,
-            subjects: collection.contents.subjects,
-            faces: collection.contents.faces,
+            subjects: collection.lifecycle.subjects as i64,
+            faces: collection.lifecycle.faces as i64,
             norm: collection.norm.number,
             renorm,
             thresholds,

@@ -1,6 +1,7 @@
 //! CompreFace's keys, paths and query strings.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Query};
 use axum::http::request::Parts;
@@ -26,7 +27,7 @@ const MAX_SIMILAR_NAMES: usize = 10_000;
 
 /// An authorised call: its key's collection, and its parameters from the path and the query.
 pub struct CompreFaceCall {
-    pub service: Service,
+    pub service: Arc<Service>,
     pub collection: Name,
     pub subject_in_path: String,
     /// Nil for an id that is no UUID, since no face has either.
@@ -58,7 +59,7 @@ async fn collection_of_key(headers: &HeaderMap, service: &Service) -> Result<Nam
         return Err(CompreFaceCode::MissingHeader.bad_request("Missing header: x-api-key"));
     };
     let secret = key.to_str().unwrap_or_default().trim();
-    let grant = service.authenticate(secret).await?;
+    let grant = service.keys.authenticate(secret).await?;
     let Some(collection) = &grant.collection else {
         let detail = "x-api-key must be a `write` key that is tied to one collection";
         return Err(Code::Forbidden.because(detail).into());
@@ -102,14 +103,15 @@ impl CompreFaceCall {
     /// else `name` itself.
     pub async fn resolve_subject(&self, name: &str) -> Result<Name> {
         let name = Name::new(name)?;
-        match self.service.subject(&self.collection, &name).await {
+        match self.service.subjects.get(&self.collection, &name).await {
             Ok(_) => return Ok(name),
             Err(fault) if fault.code == Code::NotFound => {}
             Err(fault) => return Err(fault.into()),
         }
         let similar = self
             .service
-            .subjects(&self.collection, "", &name, MAX_SIMILAR_NAMES)
+            .subjects
+            .list(&self.collection, "", &name, MAX_SIMILAR_NAMES)
             .await?;
         let lowercase = name.to_lowercase();
         for subject in similar {

@@ -30,6 +30,7 @@ pub async fn enroll(
     };
     let face = call
         .service
+        .enroller
         .enroll(&call.collection, enrollment, EnrollOptions::default())
         .await?;
     Ok((StatusCode::CREATED, Json(face_json(face.face_id, &subject))))
@@ -45,6 +46,7 @@ pub async fn list(call: CompreFaceCall) -> Result<Json<Value>> {
     };
     let (faces, total) = call
         .service
+        .subjects
         .numbered_faces(&call.collection, subject.as_ref(), page * size, size)
         .await?;
     let faces: Vec<Value> = faces
@@ -62,7 +64,12 @@ pub async fn list(call: CompreFaceCall) -> Result<Json<Value>> {
 
 pub async fn delete_of_subject(call: CompreFaceCall) -> Result<Json<Value>> {
     let subject = required_subject(&call).await?;
-    let deleted = match call.service.delete_subject(call.collection, subject).await {
+    let deleted = match call
+        .service
+        .subjects
+        .delete(&call.collection, subject)
+        .await
+    {
         Ok(faces) => faces,
         Err(fault) if fault.code == Code::NotFound => 0,
         Err(fault) => return Err(fault.into()),
@@ -104,10 +111,15 @@ async fn required_subject(call: &CompreFaceCall) -> Result<Name> {
 }
 
 async fn delete_face(call: &CompreFaceCall, id: Uuid) -> service::Result<Value> {
-    let (face, _) = call.service.face(&call.collection, None, id).await?;
+    let (face, _) = call
+        .service
+        .subjects
+        .face(&call.collection, None, id)
+        .await?;
     let subject = Name::new(&face.subject)?;
     call.service
-        .delete_face(call.collection.clone(), subject, id)
+        .subjects
+        .delete_face(&call.collection, subject, id)
         .await?;
     Ok(face_json(id, &face.subject))
 }

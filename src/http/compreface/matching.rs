@@ -8,7 +8,7 @@ use super::call::CompreFaceCall;
 use super::error::{CompreFaceError, Result};
 use super::reply::ReplyOptions;
 use super::similarity::similarity;
-use crate::service::{Decision, Identified, Input, MAX_FACES};
+use crate::service::{Decision, Identification, Input, MAX_FACES};
 
 const MAX_PREDICTIONS: usize = 100;
 
@@ -20,6 +20,7 @@ pub async fn recognize(call: CompreFaceCall, mut images: UploadedImages) -> Resu
     let probe = images.take("file")?;
     let identified = call
         .service
+        .matcher
         .identify(&call.collection, probe, predictions.min(MAX_PREDICTIONS))
         .await?;
     let faces = identified.into_iter().map(|identified| {
@@ -32,7 +33,7 @@ pub async fn recognize(call: CompreFaceCall, mut images: UploadedImages) -> Resu
 pub async fn detect(call: CompreFaceCall, mut images: UploadedImages) -> Result<Json<Value>> {
     let options = ReplyOptions::of(&call)?;
     let image = images.take("file")?;
-    let encoded = call.service.encode(&call.collection, image).await?;
+    let encoded = call.service.matcher.encode(&call.collection, image).await?;
     let faces = encoded.into_iter().map(|encoded| (encoded.face, json!({})));
     options.result(faces).map(Json)
 }
@@ -42,6 +43,7 @@ pub async fn verify_face(call: CompreFaceCall, mut images: UploadedImages) -> Re
     let options = ReplyOptions::of(&call)?;
     let (enrolled, template) = call
         .service
+        .subjects
         .face(&call.collection, None, call.face_id)
         .await
         .map_err(CompreFaceError::about_a_face)?;
@@ -49,12 +51,13 @@ pub async fn verify_face(call: CompreFaceCall, mut images: UploadedImages) -> Re
     let probe = images.take("file")?;
     let compared = call
         .service
+        .matcher
         .compare(&call.collection, reference, probe, MAX_FACES)
         .await?;
     let faces = compared
         .b
         .into_iter()
-        .map(|(face, decision)| (face, subject_json(&enrolled.subject, decision)));
+        .map(|probe| (probe.face, subject_json(&enrolled.subject, probe.decision)));
     options.result(faces).map(Json)
 }
 
@@ -65,15 +68,18 @@ pub async fn verify(call: CompreFaceCall, mut images: UploadedImages) -> Result<
     let target = images.take("target_image")?;
     let compared = call
         .service
+        .matcher
         .compare(&call.collection, source, target, MAX_FACES)
         .await?;
     let [Some(source_face)] = &compared.a[..] else {
         return Err(CompreFaceError::several_faces());
     };
-    let target_faces = compared
-        .b
-        .into_iter()
-        .map(|(face, decision)| (face, json!({"similarity": similarity(decision)})));
+    let target_faces = compared.b.into_iter().map(|probe| {
+        (
+            probe.face,
+            json!({"similarity": similarity(probe.decision)}),
+        )
+    });
     let face_matches = options.face_list(target_faces)?;
     let result = options.with_versions(json!({
         "source_image_face": options.face(source_face, json!({})),
@@ -82,11 +88,11 @@ pub async fn verify(call: CompreFaceCall, mut images: UploadedImages) -> Result<
     Ok(Json(json!({"result": [result]})))
 }
 
-fn candidates_json(identified: &Identified) -> Value {
+fn candidates_json(identified: &Identification) -> Value {
     identified
         .candidates
         .iter()
-        .map(|candidate| subject_json(&candidate.subject, identified.decision(candidate)))
+        .map(|candidate| subject_json(&candidate.owner.subject, candidate.decision))
         .collect()
 }
 

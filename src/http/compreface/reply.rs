@@ -51,7 +51,8 @@ impl ReplyOptions {
         if faces.is_empty() {
             return Err(CompreFaceError::no_face());
         }
-        faces.sort_by(|(a, _), (b, _)| b.bounds.area().total_cmp(&a.bounds.area()));
+        let area = |face: &Face| face.alignment.bounds.area();
+        faces.sort_by(|(a, _), (b, _)| area(b).total_cmp(&area(a)));
         faces.truncate(self.max_faces);
         Ok(faces
             .into_iter()
@@ -61,16 +62,16 @@ impl ReplyOptions {
 
     /// `fields` with the face's own added.
     pub fn face(&self, face: &Face, mut fields: Value) -> Value {
-        let [x, y, width, height] = face.pixel_box();
+        let [x, y, width, height] = face.alignment.pixel_box();
         fields["box"] = json!({
-            "probability": face.confidence,
+            "probability": face.alignment.confidence,
             "x_min": x,
             "y_min": y,
             "x_max": x + width,
             "y_max": y + height,
         });
         if self.with_landmarks {
-            let points = face.five_points();
+            let points = face.alignment.five_points;
             let pixels = points.map(|point| point.round().as_ivec2().to_array());
             fields["landmarks"] = json!(pixels);
         }

@@ -24,7 +24,8 @@ pub async fn create(
 ) -> Result<(StatusCode, Json<Value>)> {
     let subject = call.resolve_subject(&body.subject).await?;
     call.service
-        .create_subject(call.collection, subject.clone())
+        .subjects
+        .create(&call.collection, subject.clone())
         .await?;
     Ok((StatusCode::CREATED, Json(json!({"subject": *subject}))))
 }
@@ -32,7 +33,8 @@ pub async fn create(
 pub async fn list(call: CompreFaceCall) -> Result<Json<Value>> {
     let subjects = call
         .service
-        .subjects(&call.collection, "", "", NO_LIMIT)
+        .subjects
+        .list(&call.collection, "", "", NO_LIMIT)
         .await?;
     let names: Vec<String> = subjects.into_iter().map(|subject| subject.name).collect();
     Ok(Json(json!({"subjects": names})))
@@ -56,7 +58,8 @@ pub async fn rename(
         metadata: None,
     };
     call.service
-        .change_subject(call.collection, old_name, change)
+        .subjects
+        .change(&call.collection, old_name, change)
         .await?;
     Ok(Json(json!({"updated": updated})))
 }
@@ -64,12 +67,13 @@ pub async fn rename(
 pub async fn delete(call: CompreFaceCall) -> Result<Json<Value>> {
     let subject = call.resolve_subject(&call.subject_in_path).await?;
     call.service
-        .delete_subject(call.collection, subject.clone())
+        .subjects
+        .delete(&call.collection, subject.clone())
         .await?;
     Ok(Json(json!({"subject": *subject})))
 }
 
 pub async fn delete_all(call: CompreFaceCall) -> Result<Json<Value>> {
-    let deleted = call.service.delete_all_subjects(call.collection).await?;
+    let deleted = call.service.subjects.delete_all(&call.collection).await?;
     Ok(Json(json!({"deleted": deleted})))
 }

@@ -1,7 +1,7 @@
 //! Format 1 of an export: a header, a line per face, and an ending.
 //!
 //! Users keep such files, so these types never change. They share only the enums of plain words
-//! with the rest of the crate. `expecting` is what the message about a bad line calls a type.
+//! with the rest of the crate.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -10,17 +10,21 @@ use serde_with::base64::Base64;
 use serde_with::{serde_as, skip_serializing_none};
 use uuid::Uuid;
 
-use crate::dfm::calibration::{Basis, Calibration, Impostors};
+use crate::collection::{Collection, Index, NormTag, Settings};
+use crate::dfm::calibration::{Basis, Calibration};
 use crate::dfm::encoding::{Competition, Encoding, Values};
 use crate::dfm::features::Features;
+use crate::dfm::impostors::Impostors;
 use crate::dfm::norm::Norm;
 use crate::http::base64::decode_template_bits;
 use crate::model::EngineKind;
 use crate::service::{Ending, Fault, Header, Input, Template};
-use crate::store::{Collection, ExportRow, Index, NormTag, PixelBox, Settings};
+use crate::store::{ExportRow, PixelBox};
 
 /// The value of `likeness_export`.
 pub const EXPORT_FORMAT: u32 = 1;
+/// The version of the thresholds that an ending holds.
+const FORMAT_1_THRESHOLDS: u32 = 1;
 
 #[derive(Serialize)]
 pub struct HeaderLineV1 {
@@ -49,7 +53,6 @@ pub struct EndingLineV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Header")]
 pub struct HeaderV1 {
     settings: SettingsV1,
     model: String,
@@ -58,7 +61,6 @@ pub struct HeaderV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Settings")]
 struct SettingsV1 {
     engine: EngineKind,
     engine_chosen: bool,
@@ -70,7 +72,6 @@ struct SettingsV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Encoding")]
 struct EncodingV1 {
     values: Values,
     competition: Competition,
@@ -79,22 +80,19 @@ struct EncodingV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct NormTag")]
 struct NormTagV1 {
     number: i32,
     fingerprint: String,
-    subjects: i64,
+    subjects: usize,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Norm")]
 struct NormV1 {
     mean: Vec<f32>,
     standard_deviation: Vec<f32>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct BoxJson")]
 pub struct BoxV1 {
     x: i32,
     y: i32,
@@ -103,7 +101,6 @@ pub struct BoxV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct TemplateJson")]
 pub struct TemplateV1 {
     norm: i32,
     /// Base64 of the b-string.
@@ -113,7 +110,6 @@ pub struct TemplateV1 {
 
 #[serde_as]
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct StoredFeatures")]
 pub struct StoredFeaturesV1 {
     model: String,
     /// Little-endian 16-bit integers.
@@ -122,15 +118,13 @@ pub struct StoredFeaturesV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Ending")]
 pub struct EndingV1 {
-    faces: i64,
+    faces: usize,
     fingerprint: String,
     calibration: Option<CalibrationV1>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Calibration")]
 struct CalibrationV1 {
     strangers: ImpostorsV1,
     basis: BasisV1,
@@ -138,7 +132,6 @@ struct CalibrationV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Impostors")]
 struct ImpostorsV1 {
     median: f64,
     spread: f64,
@@ -316,8 +309,8 @@ impl From<Calibration> for CalibrationV1 {
     fn from(calibration: Calibration) -> Self {
         Self {
             strangers: ImpostorsV1 {
-                median: calibration.strangers.median,
-                spread: calibration.strangers.spread,
+                median: calibration.impostors.median,
+                spread: calibration.impostors.spread,
             },
             basis: match calibration.basis {
                 Basis::Shipped => BasisV1::Shipped,
@@ -332,7 +325,8 @@ impl From<Calibration> for CalibrationV1 {
 impl From<CalibrationV1> for Calibration {
     fn from(calibration: CalibrationV1) -> Self {
         Self {
-            strangers: Impostors {
+            version: FORMAT_1_THRESHOLDS,
+            impostors: Impostors {
                 median: calibration.strangers.median,
                 spread: calibration.strangers.spread,
             },

@@ -1,5 +1,7 @@
 //! One face against another.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use serde::Serialize;
@@ -58,14 +60,15 @@ impl ComparisonJson {
     responses((status = 200, description = "The decision", body = ComparisonJson)),
 )]
 async fn compare(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     pair: PairBody,
 ) -> Result<Json<ComparisonJson>> {
     let faces_per_image = 1;
     let compared = service
+        .matcher
         .compare(&caller.collection, pair.a, pair.b, faces_per_image)
         .await?;
-    let (_, decision) = compared.b[0];
+    let decision = compared.b[0].decision;
     Ok(Json(ComparisonJson::new(decision, caller.disclosure())))
 }

@@ -1,5 +1,7 @@
 //! A face's features and template, for the caller to keep.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use serde::Serialize;
@@ -13,6 +15,7 @@ use crate::http::face_input::{FaceBody, ImageForm};
 use crate::http::face_json::FaceJson;
 use crate::http::wire::{BoxJson, ImageFile, TemplateJson};
 use crate::service::{Encoded, Result, Service};
+use crate::vision::Embedding;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(encode))
@@ -58,16 +61,21 @@ impl From<Encoded> for EncodedFaceJson {
             return json;
         };
         json.r#box = Some(BoxJson::from(&face));
-        json.flaw = face.flaw.map(|flaw| flaw.to_string());
-        let landmarks = face.landmarks.iter().map(|point| point.to_array());
+        json.flaw = face.quality.defect.map(|defect| defect.to_string());
+        let landmarks = face
+            .alignment
+            .landmarks
+            .iter()
+            .map(|point| point.to_array());
         json.landmarks = Some(landmarks.collect());
-        if let Some(graph) = &face.graph {
-            let amplitudes = graph.jets.iter().map(|jet| jet.amplitudes().into());
-            let phases = graph.jets.iter().map(|jet| jet.phases().into());
-            json.graph = Some(amplitudes.collect());
-            json.phases = Some(phases.collect());
-        } else {
-            json.features = Some(face.description);
+        match face.embedding {
+            Embedding::Graph(graph) => {
+                let amplitudes = graph.jets.iter().map(|jet| jet.amplitudes().into());
+                let phases = graph.jets.iter().map(|jet| jet.phases().into());
+                json.graph = Some(amplitudes.collect());
+                json.phases = Some(phases.collect());
+            }
+            Embedding::Vector(values) => json.features = Some(values),
         }
         json
     }
@@ -91,11 +99,14 @@ impl From<Encoded> for EncodedFaceJson {
     )),
 )]
 async fn encode(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayWrite,
     body: FaceBody,
 ) -> Result<Json<EncodedFacesJson>> {
-    let encoded = service.encode(&caller.collection, body.input).await?;
+    let encoded = service
+        .matcher
+        .encode(&caller.collection, body.input)
+        .await?;
     let faces = encoded.into_iter().map(Into::into).collect();
     Ok(Json(EncodedFacesJson { faces }))
 }

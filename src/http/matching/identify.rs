@@ -1,5 +1,7 @@
 //! A probe against the whole gallery.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
@@ -18,8 +20,7 @@ use crate::http::face_json::FaceJson;
 use crate::http::paging::LimitRule;
 use crate::http::thresholds::why_no_one_is_accepted;
 use crate::http::wire::{BoxJson, ImageFile};
-use crate::service::{Identified, Result, Service};
-use crate::store::Winner;
+use crate::service::{Candidate, Identification, Result, Service};
 
 const CANDIDATE_LIMIT: LimitRule = LimitRule {
     default: 5,
@@ -47,7 +48,7 @@ struct IdentificationJson {
 }
 
 impl IdentificationJson {
-    fn new(faces: Vec<Identified>, disclosure: Disclosure) -> Self {
+    fn new(faces: Vec<Identification>, disclosure: Disclosure) -> Self {
         let faces = faces
             .into_iter()
             .map(|face| IdentifiedFaceJson::new(face, disclosure))
@@ -78,8 +79,8 @@ struct IdentifiedFaceJson {
 }
 
 impl IdentifiedFaceJson {
-    fn new(identified: Identified, disclosure: Disclosure) -> Self {
-        let subject = identified.matched().map(|best| best.subject.clone());
+    fn new(identified: Identification, disclosure: Disclosure) -> Self {
+        let subject = identified.matched().map(|best| best.owner.subject.clone());
         let candidates = identified.candidates.into_iter().map(CandidateJson::from);
         Self {
             r#box: identified.face.as_ref().map(BoxJson::from),
@@ -105,13 +106,13 @@ struct CandidateJson {
     metadata: Option<Box<RawValue>>,
 }
 
-impl From<Winner> for CandidateJson {
-    fn from(candidate: Winner) -> Self {
+impl From<Candidate> for CandidateJson {
+    fn from(candidate: Candidate) -> Self {
         Self {
-            subject: candidate.subject,
-            face_id: candidate.face_id,
-            distance: fraction(candidate.differing as u32),
-            metadata: candidate.metadata,
+            subject: candidate.owner.subject,
+            face_id: candidate.owner.face_id,
+            distance: candidate.decision.distance(),
+            metadata: candidate.owner.metadata,
         }
     }
 }
@@ -129,13 +130,14 @@ impl From<Winner> for CandidateJson {
     responses((status = 200, description = "A decision for each face", body = IdentificationJson)),
 )]
 async fn identify(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayMatch,
     Query(query): Query<IdentifyQuery>,
     probe: FaceBody,
 ) -> Result<Json<IdentificationJson>> {
     let limit = CANDIDATE_LIMIT.check(query.limit)?;
     let faces = service
+        .matcher
         .identify(&caller.collection, probe.input, limit)
         .await?;
     Ok(Json(IdentificationJson::new(faces, caller.disclosure())))

@@ -1,5 +1,7 @@
 //! A probe against one subject, by DFM or by regional voting.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
@@ -15,8 +17,7 @@ use crate::http::face_input::{FaceBody, ImageForm};
 use crate::http::face_json::FaceJson;
 use crate::http::wire::{BoxJson, ImageFile};
 use crate::regional::verifier::{GRID_SIDE, REGIONS, count};
-use crate::service::{Ballot, Decision, Result, Service};
-use crate::vision::Face;
+use crate::service::{Ballot, Result, Service, Verification};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(verify))
@@ -72,10 +73,10 @@ impl From<&Ballot> for VotesJson {
 }
 
 impl VerificationJson {
-    fn by_dfm(decision: Decision, face: Option<&Face>, disclosure: Disclosure) -> Self {
+    fn by_dfm(verification: &Verification, disclosure: Disclosure) -> Self {
         Self {
-            comparison: ComparisonJson::new(decision, disclosure),
-            r#box: face.map(BoxJson::from),
+            comparison: ComparisonJson::new(verification.decision, disclosure),
+            r#box: verification.face.as_ref().map(BoxJson::from),
             votes: None,
         }
     }
@@ -114,7 +115,7 @@ fn share_against(votes_in_favour: usize) -> f64 {
     responses((status = 200, description = "The decision", body = VerificationJson)),
 )]
 async fn verify(
-    State(service): State<Service>,
+    State(service): State<Arc<Service>>,
     caller: MayMatch,
     SubjectInPath(subject): SubjectInPath,
     Query(query): Query<VerifyQuery>,
@@ -123,12 +124,16 @@ async fn verify(
     let collection = &caller.collection;
     let reply = match query.method.unwrap_or(VerifyMethod::Dfm) {
         VerifyMethod::Dfm => {
-            let (decision, face) = service.verify(collection, &subject, probe.input).await?;
-            VerificationJson::by_dfm(decision, face.as_ref(), caller.disclosure())
+            let verification = service
+                .matcher
+                .verify(collection, &subject, probe.input)
+                .await?;
+            VerificationJson::by_dfm(&verification, caller.disclosure())
         }
         VerifyMethod::Regional => {
             let ballot = service
-                .verify_regional(collection, &subject, probe.input)
+                .regional
+                .verify(collection, &subject, probe.input)
                 .await?;
             VerificationJson::by_regions(&ballot, caller.disclosure())
         }

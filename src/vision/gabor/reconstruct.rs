@@ -52,7 +52,7 @@ fn offset_in_patch(pixel: usize) -> IVec2 {
 }
 
 /// Each pixel comes mostly from the nearest node: Voronoi regions with soft edges.
-pub fn picture(nodes: &[Vec2], jets: &[Jet]) -> GrayImage {
+pub fn reconstruct(nodes: &[Vec2], jets: &[Jet]) -> GrayImage {
     let mut sums = Array2::<f32>::zeros((FACE_SIDE, FACE_SIDE));
     let mut weights = Array2::from_elem((FACE_SIDE, FACE_SIDE), BACKGROUND_WEIGHT);
     for (node, jet) in nodes.iter().zip(jets) {
@@ -94,14 +94,6 @@ pub fn mean_phases(jets: impl Iterator<Item = [f32; KERNELS]>) -> [f32; KERNELS]
     sums.map(|sum| sum.arg())
 }
 
-pub fn png(image: &image::DynamicImage) -> Vec<u8> {
-    let mut bytes = std::io::Cursor::new(Vec::new());
-    image
-        .write_to(&mut bytes, image::ImageFormat::Png)
-        .expect("writing to memory");
-    bytes.into_inner()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -121,7 +113,7 @@ mod tests {
         let node = Vec2::splat(64.5);
         let jet = PaddedFace::new(&face).jet(node);
 
-        let rebuilt = picture(&[node], &[jet]);
+        let rebuilt = reconstruct(&[node], &[jet]);
         // Ties go against the bar, so that a flat picture fails.
         let darkest_row = (54..75).min_by_key(|&y| (rebuilt[(64, y)].0, y.abs_diff(60)));
         assert!((66..69).contains(&darkest_row.unwrap()));

@@ -78,7 +78,7 @@ impl YuNet {
         for corner in tiling.corners() {
             let pixel = |x, y| pixel_or_black(raster, corner + IVec2::new(x as i32, y as i32));
             let to_raster = Affine2::from_translation(corner.as_vec2());
-            for prediction in self.detect(tiling.side, pixel) {
+            for prediction in self.predict(tiling.side, pixel) {
                 found.push(prediction.transformed(to_raster));
             }
         }
@@ -86,7 +86,11 @@ impl YuNet {
     }
 
     /// Every cell that sees a face in one tile. `pixel` gives RGB at a column and row.
-    pub fn detect(&self, side: usize, pixel: impl Fn(usize, usize) -> [f32; 3]) -> Vec<Prediction> {
+    pub fn predict(
+        &self,
+        side: usize,
+        pixel: impl Fn(usize, usize) -> [f32; 3],
+    ) -> Vec<Prediction> {
         let outputs = self.network(side).run(|x, y| {
             let [red, green, blue] = pixel(x, y);
             [blue, green, red]

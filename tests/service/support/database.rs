@@ -4,13 +4,16 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use likeness::dfm::features::Features;
+use likeness::dfm::statistics::{COUNTED_FACES, Statistics};
 use likeness::postgres::PrivatePostgres;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres};
 use tokio::runtime::Runtime;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
-/// A static is never dropped: the server ends with this process, and the next run removes its folder.
+/// A static is never dropped: the server ends with this process, and the next run removes its
+/// folder.
 static SERVER: LazyLock<(PathBuf, PrivatePostgres)> = LazyLock::new(|| {
     let home = std::env::temp_dir().join(format!("likeness-tests-{}", nix::unistd::geteuid()));
     for earlier in std::fs::read_dir(&home).into_iter().flatten().flatten() {
@@ -60,17 +63,20 @@ impl Database {
 
     /// Also ends every connection to it.
     pub fn set_reachable(&self, is_reachable: bool) {
-        let (server, name) = (Self::at(self.socket_folder.clone()), &self.name);
+        let server = Self::at(self.socket_folder.clone());
+        let name = &self.name;
         server.execute(&format!(
             "ALTER DATABASE {name} ALLOW_CONNECTIONS {is_reachable}"
         ));
-        server.execute(&format!("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}' AND NOT {is_reachable}"));
+        server.execute(&format!(
+            "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+             WHERE datname = '{name}' AND NOT {is_reachable}"
+        ));
     }
 
     pub fn replace_with(&self, backup: &Self) {
-        [self, backup]
-            .iter()
-            .for_each(|database| database.set_reachable(false));
+        self.set_reachable(false);
+        backup.set_reachable(false);
         Self::at(self.socket_folder.clone()).execute(&format!(
             "ALTER DATABASE {0} RENAME TO {0}_lost; ALTER DATABASE {1} RENAME TO {0}",
             self.name, backup.name
@@ -133,33 +139,32 @@ impl Database {
             .join("\n")
     }
 
-    /// Checks the collection's counts and running statistics against a recomputation from its faces.
+    /// Checks the collection's counts and running statistics against a recomputation.
     #[track_caller]
     pub fn assert_consistent(&self, collection: &str) {
-        use likeness::dfm::features::Features;
-        use likeness::dfm::statistics::{COUNTED_FACES, Statistics};
-
         let own = format!("collection = (SELECT id FROM collections WHERE name = '{collection}')");
         let counted: Vec<Features> = self.column(&format!(
-            "SELECT features FROM (SELECT features, row_number() OVER (PARTITION BY subject ORDER BY id) AS place
-             FROM faces WHERE {own} AND features IS NOT NULL) ranked WHERE place <= {COUNTED_FACES}"
+            "SELECT features FROM (
+                 SELECT features, row_number() OVER (PARTITION BY subject ORDER BY id) AS place
+                 FROM faces WHERE {own} AND features IS NOT NULL
+             ) ranked WHERE place <= {COUNTED_FACES}"
         ));
-        let running = self
-            .column::<Vec<u8>>(&format!("SELECT sums FROM statistics WHERE {own}"))
-            .pop();
-        let running: Statistics = running
-            .map(|sums| postcard::from_bytes(&sums).unwrap())
-            .unwrap_or_default();
+        let sums: Vec<Vec<u8>> = self.column(&format!("SELECT sums FROM statistics WHERE {own}"));
+        let running = sums.first().map(|sums| postcard::from_bytes(sums).unwrap());
+        let running: Statistics = running.unwrap_or_default();
         assert!(
             running == Statistics::of(&counted),
-            "the running statistics differ from a recomputation"
+            "the running statistics have drifted"
         );
-        let flaws: Vec<String> = self.column(&format!(
-            "SELECT 'wrong counts' FROM collections WHERE name = '{collection}'
-             AND ((contents -> 'faces')::bigint, (contents -> 'subjects')::bigint)
-                 <> ((SELECT count(*) FROM faces WHERE {own}), (SELECT count(*) FROM subjects WHERE {own}))
-             UNION SELECT 'a face of no subject' FROM faces WHERE {own} AND subject NOT IN (SELECT id FROM subjects WHERE {own})"
+
+        let faults: Vec<String> = self.column(&format!(
+            "SELECT 'wrong counts' FROM collections WHERE name = '{collection}' AND (
+                 (contents -> 'faces')::bigint <> (SELECT count(*) FROM faces WHERE {own}) OR
+                 (contents -> 'subjects')::bigint <> (SELECT count(*) FROM subjects WHERE {own})
+             )
+             UNION SELECT 'a face of no subject' FROM faces
+             WHERE {own} AND subject NOT IN (SELECT id FROM subjects WHERE {own})"
         ));
-        assert_eq!(flaws, [""; 0]);
+        assert_eq!(faults, [""; 0]);
     }
 }

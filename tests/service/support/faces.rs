@@ -10,7 +10,9 @@ use image::{DynamicImage, GrayImage, ImageFormat, Luma, imageops};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Value, json, wheels};
+use serde_json::{Value, json};
+
+use super::wheels;
 
 /// The intact PGM files, 92x112, by their path in the wheel.
 pub static ORL_FILES: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
@@ -103,12 +105,11 @@ pub fn random_template(seed: u64) -> Value {
     json!({"norm": 1, "bits": base64(&ChaCha8Rng::seed_from_u64(seed).random::<[u8; 240]>())})
 }
 
-/// An embedding of a made-up person, for where many are needed. Its values share an offset, as real ones do.
+/// An embedding of a made-up person, for where many are needed. Its values share an offset, as real
+/// ones do.
 pub fn embedding(person: u64, shot: u64) -> Vec<f32> {
-    let (mut own, mut noise) = (
-        ChaCha8Rng::seed_from_u64(person),
-        ChaCha8Rng::seed_from_u64(person << 20 | shot | 1 << 60),
-    );
+    let mut own = ChaCha8Rng::seed_from_u64(person);
+    let mut noise = ChaCha8Rng::seed_from_u64(person << 20 | shot | 1 << 60);
     (0..128)
         .map(|_| 0.7 + own.random_range(-1.0..1.0) + noise.random_range(-0.4..0.4))
         .collect()

@@ -1,4 +1,5 @@
-//! Test data that is published inside Python wheels. They are downloaded once, checked and read; nothing in them runs.
+//! Test data that is published inside Python wheels. They are downloaded once, checked and read;
+//! nothing in them runs.
 
 use std::collections::BTreeMap;
 use std::fs;

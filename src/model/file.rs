@@ -1,0 +1,135 @@
+//! The files that `likeness train` writes, of which those in `model/` are part of the binary.
+//!
+//! A file holds three parts, end to end: what makes features, what makes bits, and what makes
+//! thresholds. The first two have their bytes' hashes as versions, so that a changed part is a new
+//! model and can never be taken for the one that made a stored face.
+
+use std::sync::{Arc, LazyLock};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::engine_kind::EngineKind;
+use super::parts::Model;
+use crate::dfm::calibration::CalibrationPrior;
+use crate::dfm::encoder::EncodingPrior;
+use crate::digest::short_hash;
+use crate::vision::Engine;
+use crate::vision::gabor::Gabor;
+
+/// Format 1 hashed the thresholds into a model's id too. Its models keep those ids: for each, the
+/// id that it would get today, and the one that it has.
+const FORMAT_1_IDS: [(&str, &str); 2] = [
+    ("gabor-81789d36577290f0", "gabor-b8fe857bf0c4c517"),
+    ("neural-24d75352ced93be7", "neural-4458823a371eef85"),
+];
+
+/// `Extractor` is what makes features, or `()` where that is in other people's files.
+#[derive(Serialize)]
+pub struct ModelFile<Extractor> {
+    pub extractor: Extractor,
+    pub encoding_prior: EncodingPrior,
+    pub calibration_prior: CalibrationPrior,
+}
+
+impl<Extractor: Serialize> ModelFile<Extractor> {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).expect("plain data")
+    }
+}
+
+/// The built-in engine's model.
+pub fn gabor_model() -> Arc<Model> {
+    static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
+        let model = Model::gabor(include_bytes!("../../model/gabor.bin"));
+        Arc::new(model.expect("the model was trained by this code"))
+    });
+    MODEL.clone()
+}
+
+impl Model {
+    /// From a file that training wrote for `gabor`.
+    pub fn gabor(mut file: &[u8]) -> postcard::Result<Self> {
+        let (gabor, features_version): (Gabor, _) = take_part(&mut file)?;
+        Self::with_priors(
+            EngineKind::Gabor,
+            gabor.into_engine(),
+            features_version,
+            file,
+        )
+    }
+
+    /// From the files of YuNet and SFace.
+    pub fn neural([yunet, sface]: &[Vec<u8>; 2]) -> anyhow::Result<Self> {
+        let engine = crate::vision::neural::engine(yunet, sface)?;
+        let features_version = short_hash(&[yunet, sface]);
+        let priors = include_bytes!("../../model/neural.bin");
+        Ok(Self::with_priors(
+            EngineKind::Neural,
+            engine,
+            features_version,
+            priors,
+        )?)
+    }
+
+    /// `priors` is the last two parts of a file.
+    fn with_priors(
+        kind: EngineKind,
+        engine: Engine,
+        features_version: String,
+        mut priors: &[u8],
+    ) -> postcard::Result<Self> {
+        let (encoding_prior, bits_version) = take_part(&mut priors)?;
+        Ok(Self {
+            id: model_id(kind, &features_version, &bits_version),
+            kind,
+            features_version,
+            engine: Some(engine),
+            encoding_prior: Some(Arc::new(encoding_prior)),
+            calibration_prior: Some(postcard::from_bytes(priors)?),
+        })
+    }
+}
+
+/// Reads the next part of a file, and returns it with its version.
+fn take_part<Part: DeserializeOwned>(file: &mut &[u8]) -> postcard::Result<(Part, String)> {
+    let (part, rest) = postcard::take_from_bytes(file)?;
+    let version = short_hash(&[&file[..file.len() - rest.len()]]);
+    *file = rest;
+    Ok((part, version))
+}
+
+fn model_id(kind: EngineKind, features_version: &str, bits_version: &str) -> String {
+    let hash = short_hash(&[features_version.as_bytes(), bits_version.as_bytes()]);
+    let id = format!("{kind}-{hash}");
+    let released = FORMAT_1_IDS.iter().find(|(today, _)| *today == id);
+    released.map_or(id, |(_, released)| released.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_byte_changed(place: usize) -> Model {
+        let mut file = include_bytes!("../../model/gabor.bin").to_vec();
+        file[place] ^= 1;
+        Model::gabor(&file).unwrap()
+    }
+
+    #[test]
+    fn only_the_features_and_the_bits_are_in_the_id() {
+        let length = include_bytes!("../../model/gabor.bin").len();
+        let shipped = gabor_model();
+
+        let other_thresholds = with_byte_changed(length - 8);
+        assert_eq!(other_thresholds.id, shipped.id);
+
+        let other_whitening = with_byte_changed(length - 1000);
+        assert_ne!(other_whitening.id, shipped.id);
+        assert_eq!(other_whitening.features_version, shipped.features_version);
+
+        let other_finder = with_byte_changed(2);
+        assert_ne!(other_finder.id, shipped.id);
+        assert_ne!(other_finder.features_version, shipped.features_version);
+    }
+}

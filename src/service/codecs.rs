@@ -1,0 +1,140 @@
+//! From features or a template to a b-string under a collection's norm.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::fault::{Code, Fault, Result};
+use super::input::{Descriptor, Template};
+use super::models::Models;
+use crate::collection::{Collection, NormTag};
+use crate::dfm::bstring::BString;
+use crate::dfm::encoder::Encoder;
+use crate::dfm::norm::Norm;
+use crate::model::Model;
+use crate::store::{self, Store};
+
+/// The present norm's, and that of the one before or after it.
+const CODECS_PER_COLLECTION: usize = 2;
+
+/// All that it takes to make b-strings under one norm.
+pub struct Codec {
+    pub model: Arc<Model>,
+    pub encoder: Encoder,
+    pub norm: NormTag,
+}
+
+impl Codec {
+    /// `dimensions` is the length of the collection's features, if that is fixed yet.
+    pub fn bits(&self, descriptor: &Descriptor, dimensions: Option<usize>) -> Result<BString> {
+        match descriptor {
+            Descriptor::Template(template) => {
+                self.check_template(template)
+                    .map_err(|fault| fault.in_field("template"))?;
+                Ok(template.bits)
+            }
+            Descriptor::Features(features) => {
+                check_dimensions(features.dimensions(), dimensions)?;
+                Ok(self.encoder.encode(features))
+            }
+        }
+    }
+
+    fn check_template(&self, template: &Template) -> Result<()> {
+        let stale =
+            |why: &str| Code::StaleTemplate.because(format!("{why}; encode the face again"));
+        if template.norm != self.norm.number {
+            return Err(stale(&format!(
+                "it was made under norm {}, and the collection is at norm {}",
+                template.norm, self.norm.number
+            )));
+        }
+        if template
+            .fingerprint
+            .as_ref()
+            .is_some_and(|theirs| *theirs != self.norm.fingerprint)
+        {
+            return Err(stale(
+                "it was made by another model, encoding or collection's norm",
+            ));
+        }
+        if !self.encoder.encoding.accepts(&template.bits) {
+            let why = "this collection's encoding never sets that number of bits";
+            return Err(Code::BadTemplate.because(why));
+        }
+        Ok(())
+    }
+}
+
+fn check_dimensions(actual: usize, expected: Option<usize>) -> Result<()> {
+    match expected {
+        Some(expected) if expected != actual => Err(Code::BadFeatures.because(format!(
+            "this collection's faces have {expected} values each, and this one has {actual}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Keeps each collection's latest codecs, so that a call need not read its norm.
+pub struct Codecs {
+    store: Store,
+    pub models: Models,
+    /// By the collection's id, the newest first.
+    cache: Mutex<HashMap<i64, Vec<Arc<Codec>>>>,
+}
+
+impl Codecs {
+    pub fn new(store: Store, models: Models) -> Self {
+        Self {
+            store,
+            models,
+            cache: Mutex::default(),
+        }
+    }
+
+    /// For the collection's present norm.
+    pub async fn of(&self, collection: &Collection) -> Result<Arc<Codec>> {
+        let load = self.store.norm(collection.id, &collection.norm);
+        self.under(collection, &collection.norm, load).await
+    }
+
+    /// `load` is only run if the codec is not at hand.
+    pub async fn under(
+        &self,
+        collection: &Collection,
+        tag: &NormTag,
+        load: impl Future<Output = store::Result<Option<Norm>>>,
+    ) -> Result<Arc<Codec>> {
+        if let Some(codec) = self.cached(collection.id, tag) {
+            return Ok(codec);
+        }
+        let model = self.models.of(collection)?;
+        let norm = load.await?.ok_or_else(Fault::overtaken)?;
+        let encoder = model.encoder(collection.settings.encoding, norm);
+        let codec = Arc::new(Codec {
+            model,
+            encoder,
+            norm: tag.clone(),
+        });
+
+        let mut cache = self.cache.lock();
+        let own = cache.entry(collection.id).or_default();
+        own.insert(0, codec.clone());
+        own.truncate(CODECS_PER_COLLECTION);
+        Ok(codec)
+    }
+
+    fn cached(&self, collection: i64, tag: &NormTag) -> Option<Arc<Codec>> {
+        let cache = self.cache.lock();
+        cache
+            .get(&collection)?
+            .iter()
+            .find(|codec| codec.norm == *tag)
+            .cloned()
+    }
+
+    pub fn forget_all_but(&self, collections: &HashSet<i64>) {
+        self.cache.lock().retain(|id, _| collections.contains(id));
+    }
+}

@@ -1,0 +1,144 @@
+//! This replica's copy of each collection's b-strings, and how it follows the database.
+
+use std::collections::{HashMap, HashSet};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::TryStreamExt;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::fault::{Fault, Result};
+use super::pool::Pool;
+use crate::collection::{Collection, Index};
+use crate::gallery::{Gallery, Neighbour, Packer, Probe};
+use crate::store::{Snapshot, Store};
+
+/// Beyond this many changed subjects, streaming the whole gallery takes less memory than patching.
+const MOST_SUBJECTS_PATCHED: usize = 200_000;
+/// Patching this many takes less time than handing them to a worker.
+const MOST_SUBJECTS_PATCHED_INLINE: usize = 4;
+
+/// A collection and its gallery as of one moment.
+pub struct View {
+    pub collection: Collection,
+    pub gallery: Gallery,
+    /// The searches that will share the next pass over the gallery.
+    pub waiting: Mutex<Vec<WaitingSearch>>,
+    /// Every write that was acknowledged before this is in the view.
+    as_of: Instant,
+}
+
+pub struct WaitingSearch {
+    pub probes: Vec<Probe>,
+    pub reply: oneshot::Sender<Vec<Vec<Neighbour>>>,
+}
+
+/// Where a collection's latest view is kept.
+#[derive(Default)]
+struct ViewSlot {
+    view: Mutex<Option<Arc<View>>>,
+    /// Held by the one task that brings the view up to date.
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+impl ViewSlot {
+    /// The view, if it holds every write that a row which was read before `asked` counts.
+    fn if_current(&self, row: &Collection, asked: Instant) -> Option<Arc<View>> {
+        let view = self.view.lock().clone()?;
+        (view.collection.revision == row.revision || view.as_of > asked).then_some(view)
+    }
+}
+
+pub struct Galleries {
+    store: Store,
+    pool: Arc<Pool>,
+    /// By the collection's id.
+    slots: Mutex<HashMap<i64, Arc<ViewSlot>>>,
+}
+
+impl Galleries {
+    pub fn new(store: Store, pool: Arc<Pool>) -> Self {
+        Self {
+            store,
+            pool,
+            slots: Mutex::default(),
+        }
+    }
+
+    /// A view that holds every write that `row`, just read from the database, counts.
+    pub async fn view(self: &Arc<Self>, row: &Collection) -> Result<Arc<View>> {
+        let asked = Instant::now();
+        let slot = self.slots.lock().entry(row.id).or_default().clone();
+        if let Some(view) = slot.if_current(row, asked) {
+            return Ok(view);
+        }
+        let galleries = self.clone();
+        let row = row.clone();
+        // A task of its own, so that a caller who hangs up does not throw a long load away.
+        tokio::spawn(async move { galleries.refresh(&slot, &row, asked).await }).await?
+    }
+
+    async fn refresh(
+        &self,
+        slot: &ViewSlot,
+        row: &Collection,
+        asked: Instant,
+    ) -> Result<Arc<View>> {
+        let _refreshing = slot.refreshing.lock().await;
+        if let Some(view) = slot.if_current(row, asked) {
+            return Ok(view);
+        }
+        let as_of = Instant::now();
+        let snapshot = self.store.snapshot(row.id).await?;
+        let mut snapshot = snapshot.ok_or_else(|| Fault::no_collection(&row.name))?;
+        let old = slot.view.lock().clone();
+        let gallery = self.gallery_of(&mut snapshot, old).await?;
+        let collection = snapshot.collection;
+        let view = Arc::new(View {
+            collection,
+            gallery,
+            waiting: Mutex::default(),
+            as_of,
+        });
+        *slot.view.lock() = Some(view.clone());
+        Ok(view)
+    }
+
+    async fn gallery_of(&self, snapshot: &mut Snapshot, old: Option<Arc<View>>) -> Result<Gallery> {
+        if snapshot.collection.settings.index == Index::Postgres {
+            return Ok(Gallery::default());
+        }
+        if let Some(old) = old
+            && old.collection.settings.index == Index::Memory
+            && old.collection.norm == snapshot.collection.norm
+            && let Some(changed) = snapshot.changed_since(old.collection.revision).await?
+            && changed.len() <= MOST_SUBJECTS_PATCHED
+        {
+            let fresh = snapshot.entries_of(&changed).await?;
+            let is_quick = changed.len() <= MOST_SUBJECTS_PATCHED_INLINE;
+            let patch = move || old.gallery.with(&changed, &fresh);
+            return if is_quick {
+                Ok(patch())
+            } else {
+                self.pool.run_admitted(patch).await
+            };
+        }
+        load(snapshot).await
+    }
+
+    pub fn forget_all_but(&self, collections: &HashSet<i64>) {
+        self.slots.lock().retain(|id, _| collections.contains(id));
+    }
+}
+
+async fn load(snapshot: &mut Snapshot) -> Result<Gallery> {
+    metrics::counter!("likeness_gallery_loads_total").increment(1);
+    let mut packer = Packer::default();
+    let mut entries = pin!(snapshot.entries());
+    while let Some(entry) = entries.try_next().await? {
+        packer.extend([entry]);
+    }
+    Ok(packer.finish())
+}

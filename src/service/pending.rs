@@ -1,0 +1,220 @@
+//! A face on its way into a collection: checked without the lock, then encoded and stored under it.
+
+use std::collections::{HashMap, HashSet};
+
+use uuid::Uuid;
+
+use super::extract::Extractor;
+use super::fault::{Code, Fault, Result};
+use super::input::{Descriptor, Input};
+use super::names::{Metadata, Name};
+use super::pool::run_under_lock;
+use super::write::Write;
+use crate::collection::Settings;
+use crate::dfm::bstring::BString;
+use crate::model::Model;
+use crate::store::{FaceIdentity, NamedSubject, NewFace, PixelBox};
+
+pub struct Enrollment {
+    pub subject: Name,
+    pub metadata: Option<Metadata>,
+    pub input: Input,
+}
+
+#[derive(Clone, Copy)]
+pub struct Enrolled {
+    pub face_id: Uuid,
+    pub bounds: Option<PixelBox>,
+    /// False if the subject had this very face already.
+    pub is_new: bool,
+}
+
+/// A face that has passed every check that needs no lock.
+pub struct PendingFace {
+    pub subject: Name,
+    pub metadata: Option<Metadata>,
+    pub descriptor: Descriptor,
+    /// Given by an import, so that ids survive a move.
+    pub id: Option<Uuid>,
+    pub bounds: Option<PixelBox>,
+    pub crop: Option<Vec<u8>>,
+}
+
+impl PendingFace {
+    /// Blocks. With `main_face`, the most prominent of several faces is taken, not refused.
+    pub fn admit(
+        extractor: &Extractor,
+        model: &Model,
+        Enrollment {
+            subject,
+            metadata,
+            input,
+        }: Enrollment,
+        main_face: bool,
+    ) -> Result<Self> {
+        let mut faces = extractor.faces(model, input, if main_face { 1 } else { 2 })?;
+        if faces.len() > 1 {
+            return Err(Code::SeveralFaces.because(
+                "the image shows several faces; crop it, or add `?face=main` to take the most \
+                 prominent",
+            ));
+        }
+        let extracted = faces.pop().ok_or_else(Fault::no_face)?;
+        extracted.check_fit_to_enroll()?;
+        Ok(Self {
+            subject,
+            metadata,
+            descriptor: extracted.descriptor,
+            id: None,
+            bounds: extracted
+                .face
+                .as_ref()
+                .map(|face| face.alignment.pixel_box()),
+            crop: extracted.face.map(|face| face.quality.crop),
+        })
+    }
+}
+
+pub fn named_subject<'a>(name: &'a Name, metadata: &'a Option<Metadata>) -> NamedSubject<'a> {
+    NamedSubject {
+        name,
+        metadata: metadata.as_ref().map(Metadata::as_json),
+    }
+}
+
+/// A pending face with its b-strings.
+pub struct ReadyFace {
+    pub pending: PendingFace,
+    pub bits: BString,
+    /// Under the next norm, while a renorm is under way.
+    next_bits: Option<BString>,
+}
+
+impl ReadyFace {
+    /// Only what the collection keeps.
+    fn into_row(self, id: Uuid, subject: i64, settings: &Settings) -> NewFace {
+        let PendingFace {
+            descriptor,
+            bounds,
+            crop,
+            ..
+        } = self.pending;
+        NewFace {
+            id,
+            subject,
+            bits: self.bits,
+            next_bits: self.next_bits,
+            bounds,
+            features: descriptor
+                .features()
+                .filter(|_| settings.keep_features)
+                .cloned(),
+            crop: crop.filter(|_| settings.keep_crops),
+        }
+    }
+}
+
+/// The faces before the first that was refused, and why that one was.
+pub struct ReadyFaces {
+    pub faces: Vec<ReadyFace>,
+    pub refusal: Option<Fault>,
+}
+
+/// Encodes under the lock, since only there is the norm known. `model` made the features.
+pub async fn encode(
+    write: &mut Write,
+    model: &Model,
+    pending: Vec<PendingFace>,
+) -> Result<ReadyFaces> {
+    let collection = write.collection().clone();
+    if collection.model != model.id {
+        let why = "the collection's engine changed during the call; send the face again";
+        return Err(Code::Conflict.because(why));
+    }
+    let codec = write.codec(&collection.norm).await?;
+    let next_codec = match &collection.renorm {
+        Some(renorm) => Some(write.codec(&renorm.norm).await?),
+        None => None,
+    };
+    let first_dimensions = pending.iter().find_map(|face| face.descriptor.dimensions());
+    let dimensions = collection.dimensions.or(first_dimensions);
+    write.collection().dimensions = dimensions;
+
+    run_under_lock(move || {
+        let mut faces = Vec::with_capacity(pending.len());
+        for pending in pending {
+            let bits = match codec.bits(&pending.descriptor, dimensions) {
+                Ok(bits) => bits,
+                Err(fault) => {
+                    return ReadyFaces {
+                        faces,
+                        refusal: Some(fault),
+                    };
+                }
+            };
+            let next = next_codec.as_ref().zip(pending.descriptor.features());
+            let next_bits = next.map(|(codec, features)| codec.encoder.encode(features));
+            faces.push(ReadyFace {
+                pending,
+                bits,
+                next_bits,
+            });
+        }
+        ReadyFaces {
+            faces,
+            refusal: None,
+        }
+    })
+    .await
+}
+
+/// Stores the faces that are not there yet, and makes their subjects if need be.
+pub async fn store(write: &mut Write, faces: Vec<ReadyFace>) -> Result<Vec<Enrolled>> {
+    let settings = write.collection().settings;
+    let last_old_subject = write.collection().last_subject;
+    let pending = faces.iter().map(|face| &face.pending);
+    let named = pending
+        .clone()
+        .map(|face| named_subject(&face.subject, &face.metadata));
+    let subjects = write.ensure_subjects(&Vec::from_iter(named)).await?;
+
+    let identity = |(face, &subject): (&ReadyFace, _)| FaceIdentity {
+        subject,
+        bits: face.bits,
+    };
+    let identities: Vec<FaceIdentity> = faces.iter().zip(&subjects).map(identity).collect();
+    let mut of_old_subjects = identities.clone();
+    of_old_subjects.retain(|identity| identity.subject <= last_old_subject);
+    let wanted_ids: Vec<Uuid> = pending.filter_map(|face| face.id).collect();
+    let stored = write.db.faces_like(&wanted_ids, &of_old_subjects).await?;
+    let mut taken_ids: HashSet<Uuid> = stored.iter().map(|&(id, _)| id).collect();
+    let mut id_of: HashMap<FaceIdentity, Uuid> = stored
+        .into_iter()
+        .map(|(id, identity)| (identity, id))
+        .collect();
+
+    let mut rows = Vec::new();
+    let mut enrolled = Vec::new();
+    for (face, identity) in faces.into_iter().zip(identities) {
+        let bounds = face.pending.bounds;
+        if let Some(&face_id) = id_of.get(&identity) {
+            enrolled.push(Enrolled {
+                face_id,
+                bounds,
+                is_new: false,
+            });
+            continue;
+        }
+        let wanted_if_free = face.pending.id.filter(|&id| taken_ids.insert(id));
+        let face_id = wanted_if_free.unwrap_or_else(Uuid::now_v7);
+        id_of.insert(identity, face_id);
+        enrolled.push(Enrolled {
+            face_id,
+            bounds,
+            is_new: true,
+        });
+        rows.push(face.into_row(face_id, identity.subject, &settings));
+    }
+    write.insert_faces(&rows).await?;
+    Ok(enrolled)
+}

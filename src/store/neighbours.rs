@@ -1,0 +1,175 @@
+//! A search's side in the database: naming what a scan found, and searching by pgvector's Hamming
+//! distance where there is no gallery. That scan is exact, and uses no index.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+use serde_json::value::RawValue;
+use sqlx::{PgConnection, query, query_as};
+use uuid::Uuid;
+
+use super::columns::bits_under;
+use super::connection::Store;
+use super::error::Result;
+use super::writer::Writer;
+use crate::collection::Collection;
+use crate::dfm::bstring::BString;
+use crate::gallery::{Neighbour, Probe};
+
+/// Grouping a billion rows by subject would cost far more than asking for this many times as many
+/// faces, and again if they belong to too few subjects.
+const FACES_PER_SUBJECT: usize = 16;
+
+/// Whose a face is.
+#[derive(Clone, Debug)]
+pub struct FaceOwner {
+    pub face_id: Uuid,
+    pub subject: String,
+    pub metadata: Option<Box<RawValue>>,
+}
+
+/// Two subjects, by their faces that are nearest to each other.
+pub struct SubjectPair {
+    pub older: i64,
+    pub newer: i64,
+    pub differing: u32,
+}
+
+/// For each neighbour its owner, or `None` if the face has been deleted since it was found.
+async fn owners(
+    database: &mut PgConnection,
+    collection: i64,
+    neighbours: &[Neighbour],
+) -> Result<Vec<Option<FaceOwner>>> {
+    let mut owners = vec![None; neighbours.len()];
+    if neighbours.is_empty() {
+        return Ok(owners);
+    }
+    let rows: Vec<(i64, Uuid, String, Option<Box<RawValue>>)> = query_as(
+        "SELECT place, face.id, name, metadata
+         FROM unnest($2, $3) WITH ORDINALITY AS found (subject, bits, place)
+         JOIN subjects s ON s.collection = $1 AND s.id = found.subject AND s.id = ANY($2),
+         LATERAL (
+             SELECT id FROM faces
+             WHERE collection = $1 AND subject = s.id AND found.bits IN (bits_odd, bits_even)
+             ORDER BY id LIMIT 1
+         ) face",
+    )
+    .bind(collection)
+    .bind(Vec::from_iter(
+        neighbours.iter().map(|neighbour| neighbour.subject),
+    ))
+    .bind(Vec::from_iter(
+        neighbours.iter().map(|neighbour| neighbour.bits),
+    ))
+    .fetch_all(database)
+    .await?;
+    for (place, face_id, subject, metadata) in rows {
+        owners[place as usize - 1] = Some(FaceOwner {
+            face_id,
+            subject,
+            metadata,
+        });
+    }
+    Ok(owners)
+}
+
+impl Writer {
+    pub async fn owners(&mut self, neighbours: &[Neighbour]) -> Result<Vec<Option<FaceOwner>>> {
+        owners(&mut self.transaction, self.collection.id, neighbours).await
+    }
+
+    /// Fails if the server lacks pgvector, or this user may not enable it.
+    pub async fn enable_pgvector(&mut self) -> Result<()> {
+        query("CREATE EXTENSION IF NOT EXISTS vector")
+            .execute(&mut *self.transaction)
+            .await?;
+        Ok(())
+    }
+}
+
+impl Store {
+    pub async fn owners(
+        &self,
+        collection: i64,
+        neighbours: &[Neighbour],
+    ) -> Result<Vec<Option<FaceOwner>>> {
+        owners(&mut *self.reader().await?, collection, neighbours).await
+    }
+
+    /// The probe's nearest subjects, nearest first.
+    pub async fn nearest(&self, collection: &Collection, probe: &Probe) -> Result<Vec<Neighbour>> {
+        let mut wanted_faces = FACES_PER_SUBJECT * probe.limit;
+        loop {
+            let mut nearest = self
+                .nearest_faces(collection, probe.bits, wanted_faces)
+                .await?;
+            let has_every_face = nearest.len() < wanted_faces;
+            let mut seen = HashSet::new();
+            nearest.retain(|neighbour| seen.insert(neighbour.subject));
+            nearest.truncate(probe.limit);
+            if nearest.len() == probe.limit || has_every_face {
+                return Ok(nearest);
+            }
+            wanted_faces *= FACES_PER_SUBJECT;
+        }
+    }
+
+    async fn nearest_faces(
+        &self,
+        collection: &Collection,
+        probe: BString,
+        limit: usize,
+    ) -> Result<Vec<Neighbour>> {
+        let select = concat!(
+            "SELECT subject, bits FROM faces, LATERAL (SELECT ",
+            bits_under!("$2"),
+            " AS bits) present WHERE collection = $1 AND bits IS NOT NULL
+             ORDER BY bits <~> $3, subject LIMIT $4"
+        );
+        let rows: Vec<(i64, BString)> = query_as(select)
+            .bind(collection.id)
+            .bind(collection.norm.number)
+            .bind(probe)
+            .bind(limit as i64)
+            .fetch_all(&mut *self.reader().await?)
+            .await?;
+        let neighbour = |(subject, bits)| Neighbour {
+            subject,
+            differing: probe.differing(&bits),
+            bits,
+        };
+        Ok(rows.into_iter().map(neighbour).collect())
+    }
+
+    /// The pairs within `threshold` whose older subject is in `older`.
+    pub async fn pairs_within(
+        &self,
+        collection: &Collection,
+        older: RangeInclusive<i64>,
+        threshold: u32,
+    ) -> Result<Vec<SubjectPair>> {
+        let select = concat!(
+            "WITH later AS NOT MATERIALIZED (SELECT subject, ",
+            bits_under!("$2"),
+            " AS bits FROM faces WHERE collection = $1 AND subject >= $3)
+             SELECT a.subject, b.subject, min(a.bits <~> b.bits)::int
+             FROM later a JOIN later b ON b.subject > a.subject
+             WHERE a.subject <= $4 AND a.bits <~> b.bits <= $5 GROUP BY 1, 2"
+        );
+        let rows: Vec<(i64, i64, i32)> = query_as(select)
+            .bind(collection.id)
+            .bind(collection.norm.number)
+            .bind(older.start())
+            .bind(older.end())
+            .bind(f64::from(threshold))
+            .fetch_all(&mut *self.reader().await?)
+            .await?;
+        let pair = |(older, newer, differing): (i64, i64, i32)| SubjectPair {
+            older,
+            newer,
+            differing: differing.cast_unsigned(),
+        };
+        Ok(rows.into_iter().map(pair).collect())
+    }
+}

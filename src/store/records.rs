@@ -1,0 +1,249 @@
+//! The JSON in a collection's row. Every later version reads what is stored here, so a name never
+//! changes and a new field has a default.
+
+use serde::{Deserialize, Serialize};
+use sqlx::postgres::PgRow;
+use sqlx::types::Json;
+use sqlx::{FromRow, Row};
+use uuid::Uuid;
+
+use crate::collection::{Collection, Index, NormTag, Renorm, Revision, Settings};
+use crate::dfm::calibration::{Basis, Calibration};
+use crate::dfm::encoding::Encoding;
+use crate::dfm::impostors::Impostors;
+use crate::dfm::lifecycle::Lifecycle;
+use crate::model::EngineKind;
+
+impl FromRow<'_, PgRow> for Collection {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        let Json::<SettingsRecord>(settings) = row.try_get("settings")?;
+        let Json::<ContentsRecord>(contents) = row.try_get("contents")?;
+        let Json::<NormTagRecord>(norm) = row.try_get("norm")?;
+        let renorm: Option<Json<RenormRecord>> = row.try_get("renorm")?;
+        let calibration: Option<Json<CalibrationRecord>> = row.try_get("calibration")?;
+        Ok(Self {
+            id: row.try_get("id")?,
+            name: row.try_get("name")?,
+            settings: settings.into(),
+            model: row.try_get("model")?,
+            revision: Revision {
+                counter: row.try_get("counter")?,
+                token: row.try_get("token")?,
+            },
+            lifecycle: contents.lifecycle(),
+            last_subject: contents.last_subject,
+            dimensions: contents.dimensions,
+            norm: norm.into(),
+            renorm: renorm.map(|Json(renorm)| renorm.into()),
+            calibration: calibration.map(|Json(calibration)| calibration.into()),
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SettingsRecord {
+    engine: EngineKind,
+    engine_chosen: bool,
+    encoding: Encoding,
+    false_accept_rate: f64,
+    keep_features: bool,
+    keep_crops: bool,
+    index: Index,
+}
+
+impl From<Settings> for SettingsRecord {
+    fn from(settings: Settings) -> Self {
+        Self {
+            engine: settings.engine,
+            engine_chosen: settings.engine_chosen,
+            encoding: settings.encoding,
+            false_accept_rate: settings.false_accept_rate,
+            keep_features: settings.keep_features,
+            keep_crops: settings.keep_crops,
+            index: settings.index,
+        }
+    }
+}
+
+impl From<SettingsRecord> for Settings {
+    fn from(record: SettingsRecord) -> Self {
+        Self {
+            engine: record.engine,
+            engine_chosen: record.engine_chosen,
+            encoding: record.encoding,
+            false_accept_rate: record.false_accept_rate,
+            keep_features: record.keep_features,
+            keep_crops: record.keep_crops,
+            index: record.index,
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ContentsRecord {
+    subjects: usize,
+    faces: usize,
+    #[serde(rename = "bare_faces")]
+    faces_without_features: usize,
+    #[serde(rename = "uncalibrated")]
+    changes_since_calibration: usize,
+    #[serde(rename = "newcomers")]
+    subjects_since_freeze: usize,
+    last_subject: i64,
+    dimensions: Option<usize>,
+}
+
+impl ContentsRecord {
+    pub fn of(collection: &Collection) -> Self {
+        let lifecycle = collection.lifecycle;
+        Self {
+            subjects: lifecycle.subjects,
+            faces: lifecycle.faces,
+            faces_without_features: lifecycle.faces_without_features,
+            changes_since_calibration: lifecycle.changes_since_calibration,
+            subjects_since_freeze: lifecycle.subjects_since_freeze,
+            last_subject: collection.last_subject,
+            dimensions: collection.dimensions,
+        }
+    }
+
+    fn lifecycle(&self) -> Lifecycle {
+        Lifecycle {
+            subjects: self.subjects,
+            faces: self.faces,
+            faces_without_features: self.faces_without_features,
+            changes_since_calibration: self.changes_since_calibration,
+            subjects_since_freeze: self.subjects_since_freeze,
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct NormTagRecord {
+    number: i32,
+    fingerprint: String,
+    subjects: usize,
+}
+
+impl From<NormTag> for NormTagRecord {
+    fn from(
+        NormTag {
+            number,
+            fingerprint,
+            subjects,
+        }: NormTag,
+    ) -> Self {
+        Self {
+            number,
+            fingerprint,
+            subjects,
+        }
+    }
+}
+
+impl From<NormTagRecord> for NormTag {
+    fn from(
+        NormTagRecord {
+            number,
+            fingerprint,
+            subjects,
+        }: NormTagRecord,
+    ) -> Self {
+        Self {
+            number,
+            fingerprint,
+            subjects,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RenormRecord {
+    norm: NormTagRecord,
+    #[serde(rename = "after")]
+    last_face_done: Uuid,
+    #[serde(rename = "done")]
+    faces_done: usize,
+}
+
+impl From<Renorm> for RenormRecord {
+    fn from(
+        Renorm {
+            norm,
+            last_face_done,
+            faces_done,
+        }: Renorm,
+    ) -> Self {
+        Self {
+            norm: norm.into(),
+            last_face_done,
+            faces_done,
+        }
+    }
+}
+
+impl From<RenormRecord> for Renorm {
+    fn from(
+        RenormRecord {
+            norm,
+            last_face_done,
+            faces_done,
+        }: RenormRecord,
+    ) -> Self {
+        Self {
+            norm: norm.into(),
+            last_face_done,
+            faces_done,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CalibrationRecord {
+    #[serde(default = "first_version")]
+    version: u32,
+    #[serde(rename = "strangers")]
+    impostors: Impostors,
+    basis: Basis,
+    subjects: usize,
+}
+
+fn first_version() -> u32 {
+    1
+}
+
+impl From<Calibration> for CalibrationRecord {
+    fn from(
+        Calibration {
+            version,
+            impostors,
+            basis,
+            subjects,
+        }: Calibration,
+    ) -> Self {
+        Self {
+            version,
+            impostors,
+            basis,
+            subjects,
+        }
+    }
+}
+
+impl From<CalibrationRecord> for Calibration {
+    fn from(
+        CalibrationRecord {
+            version,
+            impostors,
+            basis,
+            subjects,
+        }: CalibrationRecord,
+    ) -> Self {
+        Self {
+            version,
+            impostors,
+            basis,
+            subjects,
+        }
+    }
+}
