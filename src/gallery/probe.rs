@@ -13,7 +13,7 @@ pub struct Probe {
     pub matches_only: bool,
 }
 
-/// A subject, by its face that is nearest to a probe.
+/// A subject, by its face that is nearest to a probe; of equally near ones, the first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Neighbour {
     pub subject: i64,

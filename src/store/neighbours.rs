@@ -125,7 +125,7 @@ impl Store {
             "SELECT subject, bits FROM faces, LATERAL (SELECT ",
             bits_under!("$2"),
             " AS bits) present WHERE collection = $1 AND bits IS NOT NULL
-             ORDER BY bits <~> $3, subject LIMIT $4"
+             ORDER BY bits <~> $3, subject, id LIMIT $4"
         );
         let rows: Vec<(i64, BString)> = query_as(select)
             .bind(collection.id)

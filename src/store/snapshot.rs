@@ -91,29 +91,27 @@ impl Snapshot {
         Ok(Some(subjects))
     }
 
-    /// The faces of these subjects, in order of subject.
+    /// The faces of these subjects, in order of subject and then of age.
     pub async fn entries_of(&mut self, subjects: &[i64]) -> Result<Vec<Entry>> {
         let select = concat!(
             "SELECT subject, ",
             bits_under!("$2"),
-            " FROM faces WHERE collection = $1 AND subject = ANY($3)"
+            " FROM faces WHERE collection = $1 AND subject = ANY($3) ORDER BY subject, id"
         );
-        let mut entries: Vec<Entry> = query_as(select)
+        Ok(query_as(select)
             .bind(self.collection.id)
             .bind(self.collection.norm.number)
             .bind(subjects)
             .fetch_all(&mut *self.transaction)
-            .await?;
-        entries.sort_by_key(|entry| entry.subject);
-        Ok(entries)
+            .await?)
     }
 
-    /// Every face, in order of subject.
+    /// Every face, in order of subject and then of age.
     pub fn entries(&mut self) -> impl Stream<Item = Result<Entry>> {
         let select = concat!(
             "SELECT subject, ",
             bits_under!("$2"),
-            " FROM faces WHERE collection = $1 ORDER BY subject"
+            " FROM faces WHERE collection = $1 ORDER BY subject, id"
         );
         query_as(select)
             .bind(self.collection.id)
