@@ -11,12 +11,16 @@ use std::time::Instant;
 
 use likeness::algebra::{centre, eigen, scatter, stack};
 use likeness::dfm::bstring::{BITS, BString, BYTES, fraction};
-use likeness::dfm::calibration::{DEFAULT_FALSE_ACCEPT_RATE, Evidence, SAMPLE_SIZE};
+use likeness::dfm::calibration::{Calibration, DEFAULT_FALSE_ACCEPT_RATE};
 use likeness::dfm::competition::compete;
 use likeness::dfm::encoder::Encoder;
 use likeness::dfm::encoding::Encoding;
+use likeness::dfm::evidence::Hearing;
 use likeness::dfm::expansion::expand;
 use likeness::dfm::features::Features;
+use likeness::dfm::panel::Panel;
+use likeness::dfm::rivals::Stakes;
+use likeness::dfm::similarity::SimilarityScale;
 use likeness::dfm::statistics::Statistics;
 use likeness::eval::rng;
 use likeness::gallery::{Entry, Gallery, Kernel, Neighbour, Probe, Search};
@@ -151,19 +155,24 @@ fn gallery_of(faces: &[BString]) -> Gallery {
         .collect()
 }
 
-/// The one that the service would set.
+/// The one within which a service that knows only these faces would judge a pair.
 fn identify_threshold(faces: &[BString]) -> u32 {
-    let step = faces.len().div_ceil(SAMPLE_SIZE);
-    let sample = &Vec::from_iter(faces.iter().step_by(step).copied());
-    let evidence = Evidence {
-        sample,
+    let stride = Panel::stride(faces.len()) as usize;
+    let seated = (0..).zip(faces.iter().copied()).step_by(stride);
+    let scale = SimilarityScale::of(Encoding::default());
+    let calibration = Calibration::of(Hearing {
+        panel: &Panel::of(&Vec::from_iter(seated)),
+        cohort: None,
+        scale,
+        usual_loss: None,
         subjects: faces.len(),
         subjects_in_norm: faces.len(),
+    });
+    let stakes = Stakes {
+        false_accept_rate: DEFAULT_FALSE_ACCEPT_RATE,
+        faces: faces.len(),
     };
-    let calibration = gabor_model()
-        .calibrate(Encoding::default(), evidence)
-        .unwrap();
-    calibration.threshold(DEFAULT_FALSE_ACCEPT_RATE, faces.len())
+    scale.differing(calibration.loosest_level(stakes).unwrap())
 }
 
 fn probe(bits: BString, threshold: u32) -> Probe {

@@ -4,9 +4,13 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::dfm::bstring::BString;
-use crate::dfm::calibration::{Calibration, DEFAULT_FALSE_ACCEPT_RATE, THRESHOLDS_VERSION};
+use crate::dfm::calibration::{Calibration, DEFAULT_FALSE_ACCEPT_RATE};
 use crate::dfm::encoding::Encoding;
+use crate::dfm::evidence::UnusableEvidence;
 use crate::dfm::lifecycle::Lifecycle;
+use crate::dfm::panel::Panel;
+use crate::dfm::rivals::Stakes;
+use crate::dfm::similarity::SimilarityScale;
 use crate::gallery::Probe;
 use crate::model::EngineKind;
 
@@ -25,7 +29,7 @@ pub struct Collection {
     pub dimensions: Option<usize>,
     pub norm: NormTag,
     pub renorm: Option<Renorm>,
-    /// `None` while nothing is known about impostors, and so no one is accepted.
+    /// `None` if another version made it, until it is made again.
     pub calibration: Option<Calibration>,
 }
 
@@ -35,26 +39,49 @@ impl Collection {
         self.revision.counter == 0
     }
 
-    /// The threshold for a call that gives an impostor this many faces to resemble.
-    pub fn threshold(&self, comparisons: usize) -> Option<u32> {
-        let calibration = self.calibration?;
-        Some(calibration.threshold(self.settings.false_accept_rate, comparisons))
+    pub fn unusable_evidence(&self) -> Option<UnusableEvidence> {
+        self.calibration?.unusable
     }
 
-    /// The threshold for a search of the whole collection.
-    pub fn identify_threshold(&self) -> Option<u32> {
-        self.threshold(self.lifecycle.faces)
+    /// The subjects whose number is a multiple of this are on the panel.
+    pub fn panel_stride(&self) -> i64 {
+        Panel::stride(self.lifecycle.subjects)
     }
 
-    /// Whether an earlier version measured its thresholds.
-    pub fn has_outdated_thresholds(&self) -> bool {
-        self.calibration
-            .is_some_and(|calibration| calibration.version < THRESHOLDS_VERSION)
+    /// Those of a search of the whole collection.
+    pub fn search_stakes(&self, false_accept_rate: f64) -> Stakes {
+        Stakes {
+            false_accept_rate,
+            faces: self.lifecycle.faces,
+        }
+    }
+
+    /// For a typical pair, in a call that gives a stranger so many faces to resemble. `None` while
+    /// no one is accepted.
+    pub fn typical_threshold(&self, faces: usize) -> Option<u32> {
+        let stakes = Stakes {
+            false_accept_rate: self.settings.false_accept_rate,
+            faces,
+        };
+        let level = self.calibration?.typical_rivals?.level(stakes);
+        Some(self.scale().differing(level))
+    }
+
+    /// The most differing bits that may be a match in a search, before the pair is judged.
+    pub fn loosest_threshold(&self, false_accept_rate: f64) -> Option<u32> {
+        let level = self
+            .calibration?
+            .loosest_level(self.search_stakes(false_accept_rate))?;
+        Some(self.scale().differing(level))
+    }
+
+    pub fn scale(&self) -> SimilarityScale {
+        SimilarityScale::of(self.settings.encoding)
     }
 
     /// A search for the `limit` subjects that are nearest to `bits`.
-    pub fn probe(&self, bits: BString, limit: usize) -> Probe {
-        let threshold = self.identify_threshold().unwrap_or(0);
+    pub fn probe(&self, bits: BString, limit: usize, false_accept_rate: f64) -> Probe {
+        let threshold = self.loosest_threshold(false_accept_rate).unwrap_or(0);
         Probe {
             bits,
             limit,

@@ -1,6 +1,6 @@
 //! `likeness eval`
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,13 +11,16 @@ use strum::VariantNames;
 use super::choices::{PHOTO_ENGINES, one_of};
 use super::config::Config;
 use super::folder::{PhotoFile, list_photos};
+use super::labels::{GroupedPhoto, SamePeople, read_groups};
 use super::models;
 use super::reading::{Readings, main_face};
 use super::suites::{self, SuiteArguments};
 use crate::dfm::calibration::{DEFAULT_FALSE_ACCEPT_RATE, FALSE_ACCEPT_RATES};
 use crate::dfm::encoding::{ALL_LANDMARKS, Competition, Encoding, Values};
-use crate::dfm::features::Features;
+use crate::eval::People;
+use crate::eval::groups::{self, GroupResults};
 use crate::eval::pairs::{self, Pair};
+use crate::eval::simulation::{Sighting, Simulator};
 use crate::eval::standard::{Trial, TrialResults, cosine_distance};
 use crate::eval::table::percent;
 use crate::model::{EngineKind, Registry};
@@ -44,6 +47,13 @@ pub struct EvalArguments {
     /// Also measure pair accuracy on a list in LFW's format
     #[arg(long, value_name = "FILE")]
     pairs: Option<PathBuf>,
+    /// Also count the strangers accepted within each group. A CSV file: `file`, then a column for
+    /// each way to group the photos
+    #[arg(long, value_name = "FILE")]
+    groups: Option<PathBuf>,
+    /// A CSV file with two subjects on each line who are one person, and so no strangers
+    #[arg(long, value_name = "FILE")]
+    same_people: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -75,17 +85,32 @@ fn measure(config: &Config, arguments: &EvalArguments) -> Result<EvalSummary> {
         .latest(engine)
         .context("the neural engine's models are not installed; run `likeness models pull`")?;
     let pairs = arguments.pairs.as_deref().map(read_pairs).transpose()?;
+    let grouped = arguments.groups.as_deref().map(read_groups).transpose()?;
+    let same_people = SamePeople::read(arguments.same_people.as_deref())?;
 
-    let readings = Readings::of(list_photos(&arguments.folder)?, |image| {
-        let face = main_face(&model, image)?;
-        Ok(engine.features(face.embedding.values()))
+    let mut readings = Readings::of(list_photos(&arguments.folder)?, |image| {
+        Ok(Sighting::of(&model, main_face(&model, image)?))
     })?;
+    let person_of = |photo: &PhotoFile| same_people.person(&photo.subject).to_owned();
+    let persons = Vec::from_iter(readings.found.iter().map(person_of));
+    readings.people = People::of(&persons);
+    ensure!(
+        readings.people.0.len() >= 2,
+        "measuring takes faces of at least two people"
+    );
+    let encoding = Encoding::new(arguments.values, Competition::ByModelGraph, ALL_LANDMARKS);
+    let simulator = Simulator::new(&model, encoding, arguments.false_accept_rate);
     let trial = Trial {
-        model: &model,
-        encoding: Encoding::new(arguments.values, Competition::ByModelGraph, ALL_LANDMARKS),
-        false_accept_rate: arguments.false_accept_rate,
+        simulator: &simulator,
         people: &readings.people,
         faces: &readings.faces,
+    };
+    let groups = match grouped {
+        Some(grouped) => groups::measure(
+            &simulator,
+            &by_group(grouped, &readings, &arguments.folder)?,
+        ),
+        None => Vec::new(),
     };
     let pair_accuracy = match pairs {
         Some(pairs) => Some(measure_pairs(&pairs, &readings, &trial)?),
@@ -103,7 +128,39 @@ fn measure(config: &Config, arguments: &EvalArguments) -> Result<EvalSummary> {
         faces_not_found: readings.missed.len(),
         pair_accuracy,
         results: trial.run(),
+        groups,
     })
+}
+
+/// For each group, the first photo in it of each person.
+fn by_group<'a>(
+    grouped: Vec<GroupedPhoto>,
+    readings: &'a Readings<Sighting>,
+    folder: &Path,
+) -> Result<BTreeMap<String, Vec<&'a Sighting>>> {
+    let groups_of: HashMap<PathBuf, Vec<String>> = grouped
+        .into_iter()
+        .map(|photo| (folder.join(photo.path), photo.groups))
+        .collect();
+    let mut members = BTreeMap::<String, BTreeMap<usize, &Sighting>>::new();
+    for (photo, person) in readings.people.photos() {
+        for group in groups_of
+            .get(&readings.found[photo].path)
+            .into_iter()
+            .flatten()
+        {
+            let people = members.entry(group.clone()).or_default();
+            people.entry(person).or_insert(&readings.faces[photo]);
+        }
+    }
+    ensure!(
+        !members.is_empty(),
+        "--groups names no photo of the folder; each path must be as <subject>/<image>"
+    );
+    Ok(members
+        .into_iter()
+        .map(|(group, people)| (group, people.into_values().collect()))
+        .collect())
 }
 
 /// Only `gabor` has values other than whitened ones.
@@ -131,7 +188,7 @@ struct PairAccuracy {
 
 fn measure_pairs(
     pairs: &[Pair],
-    readings: &Readings<Features>,
+    readings: &Readings<Sighting>,
     trial: &Trial,
 ) -> Result<PairAccuracy> {
     let paired_faces = faces_of_pairs(pairs, readings)?;
@@ -145,14 +202,16 @@ fn measure_pairs(
     let bits = trial.bits_in_full_collection();
     Ok(PairAccuracy {
         by_bstrings: accuracy(&|a, b| bits[a].differing(&bits[b]) as f32),
-        by_cosine: accuracy(&|a, b| cosine_distance(&readings.faces[a], &readings.faces[b])),
+        by_cosine: accuracy(&|a, b| {
+            cosine_distance(readings.faces[a].features(), readings.faces[b].features())
+        }),
     })
 }
 
 /// The places of each pair's two faces in the readings. `None` if a photo gave no face.
 fn faces_of_pairs(
     pairs: &[Pair],
-    readings: &Readings<Features>,
+    readings: &Readings<Sighting>,
 ) -> Result<Vec<Option<(usize, usize)>>> {
     let mut places = HashMap::new();
     for (place, photo) in readings.found.iter().enumerate() {
@@ -190,6 +249,7 @@ struct EvalSummary {
     faces_not_found: usize,
     pair_accuracy: Option<PairAccuracy>,
     results: TrialResults,
+    groups: Vec<GroupResults>,
 }
 
 impl EvalSummary {
@@ -202,6 +262,7 @@ impl EvalSummary {
             "faces_not_found": self.faces_not_found,
             "pair_accuracy": self.pair_accuracy.map(|accuracy| accuracy.by_bstrings),
             "pair_accuracy_cosine": self.pair_accuracy.map(|accuracy| accuracy.by_cosine),
+            "groups": self.groups,
         });
         if let Value::Object(results) = json!(self.results) {
             for (name, value) in results {
@@ -225,6 +286,9 @@ impl EvalSummary {
         }
         for table in self.results.tables(false_accept_rate) {
             print!("\n{table}");
+        }
+        if !self.groups.is_empty() {
+            print!("\n{}", groups::table(&self.groups));
         }
     }
 }

@@ -38,6 +38,8 @@ pub async fn run(config: &Config) -> Result<()> {
         admin_key: admin_key.secret,
     };
     let service = Arc::new(Service::start(store, models, options).await?);
+    // The router comes first, since it starts the recording of metrics.
+    let router = http::router(service.clone(), &config.cors_origins)?;
     let maintenance = tokio::spawn({
         let service = service.clone();
         async move { service.maintenance.run().await }
@@ -48,7 +50,6 @@ pub async fn run(config: &Config) -> Result<()> {
 
     print_banner(listener.local_addr()?, &admin_key.whereabouts, engine);
     tracing::info!(kernel = kernel.name, workers, "serving");
-    let router = http::router(service.clone(), &config.cors_origins)?;
     http::serve(listener, router, stop).await;
     maintenance.abort();
     service.maintenance.stop().await;

@@ -10,9 +10,12 @@ use glam::Vec2;
 
 use super::choices::{PHOTO_ENGINES, one_of};
 use super::config::Config;
+use super::labels::SamePeople;
 use super::models;
+use super::portraits::read_portraits;
 use super::reading::read_all;
-use crate::model::EngineKind;
+use crate::model::{EngineKind, Model, built_in_features_and_bits};
+use crate::train::corpus::{ObservedSet, Observer};
 use crate::train::{self, Sample, Source};
 use crate::vision::gabor::bunch::{LANDMARKS, Shape};
 use crate::vision::neural;
@@ -35,6 +38,12 @@ pub struct TrainArguments {
     /// With `neural`, only its norm and thresholds are learnt
     #[arg(long, default_value = "gabor", value_parser = one_of::<EngineKind>(PHOTO_ENGINES))]
     engine: EngineKind,
+    /// Keep the built-in model's features and bits, and so its id. The folders need no landmarks
+    #[arg(long)]
+    thresholds_only: bool,
+    /// A CSV file with two subjects on each line who are one person
+    #[arg(long, value_name = "FILE")]
+    same_people: Option<PathBuf>,
     /// Where to write the model. The build embeds `model/gabor.bin` and `model/neural.bin`
     #[arg(long, short, value_name = "FILE", default_value = "model.bin")]
     output: PathBuf,
@@ -53,13 +62,42 @@ impl AsRef<Path> for LabelledPhoto {
     }
 }
 
+impl TrainArguments {
+    /// One person in this many of the folder is trained on.
+    fn step(&self, folder: &PathBuf) -> usize {
+        if self.hold_out_half.contains(folder) {
+            2
+        } else {
+            1
+        }
+    }
+}
+
 pub fn run(config: &Config, arguments: &TrainArguments) -> Result<()> {
-    let photos = training_photos(arguments)?;
-    let model_file = if arguments.engine == EngineKind::Neural {
-        train_neural(config, &photos)?
+    for folder in &arguments.hold_out_half {
+        ensure!(
+            arguments.folders.contains(folder),
+            "--hold-out-half {} is not one of the folders",
+            folder.display()
+        );
+    }
+    let same_people = SamePeople::read(arguments.same_people.as_deref())?;
+    let is_neural = arguments.engine == EngineKind::Neural;
+    let features_and_bits = if arguments.thresholds_only {
+        built_in_features_and_bits(arguments.engine).to_vec()
+    } else if is_neural {
+        train_neural(config, &training_photos(arguments)?)?
     } else {
-        train_gabor(&photos)?
+        train_gabor(&training_photos(arguments)?)?
     };
+    let model = if is_neural {
+        Model::neural_with(&models::read_files(config)?, &features_and_bits)?
+    } else {
+        Model::gabor(&features_and_bits)?
+    };
+    let sets = observe(&model, arguments, &same_people)?;
+    let thresholds = train::thresholds::train(&model, &sets);
+    let model_file = postcard::to_extend(&thresholds, features_and_bits)?;
     let output = &arguments.output;
     fs::write(output, model_file).with_context(|| format!("cannot write {}", output.display()))?;
     println!("Wrote {}", output.display());
@@ -77,7 +115,7 @@ fn train_gabor(photos: &[LabelledPhoto]) -> Result<Vec<u8>> {
     let model = train::gabor(&samples, |part| {
         eprintln!("Training {part} on {} photos", samples.len());
     });
-    Ok(model.to_bytes())
+    Ok(postcard::to_stdvec(&model)?)
 }
 
 /// Photos in which no face is found are left out.
@@ -92,22 +130,42 @@ fn train_neural(config: &Config, photos: &[LabelledPhoto]) -> Result<Vec<u8>> {
         Ok(Some((photo.source, features)))
     })?;
     let model = train::for_embeddings(embeddings.into_iter().flatten().collect());
-    Ok(model.to_bytes())
+    Ok(postcard::to_stdvec(&model)?)
+}
+
+fn observe(
+    model: &Model,
+    arguments: &TrainArguments,
+    same: &SamePeople,
+) -> Result<Vec<ObservedSet>> {
+    let observer = Observer {
+        kind: model.kind,
+        engine: model
+            .engine
+            .as_ref()
+            .context("this engine reads no photos")?,
+    };
+    let mut sets = Vec::new();
+    for (place, folder) in arguments.folders.iter().enumerate() {
+        eprintln!("Training the thresholds on {}", folder.display());
+        let set = observer.observe(
+            place,
+            &read_portraits(folder, arguments.step(folder), same)?,
+        );
+        ensure!(
+            set.is_enough_to_learn_from(),
+            "cannot train on {}: too few of its people have a clear face",
+            folder.display()
+        );
+        sets.push(set);
+    }
+    Ok(sets)
 }
 
 fn training_photos(arguments: &TrainArguments) -> Result<Vec<LabelledPhoto>> {
-    for folder in &arguments.hold_out_half {
-        ensure!(
-            arguments.folders.contains(folder),
-            "--hold-out-half {} is not one of the folders",
-            folder.display()
-        );
-    }
     let mut photos = Vec::new();
     for (camera, folder) in arguments.folders.iter().enumerate() {
-        let is_half_held_out = arguments.hold_out_half.contains(folder);
-        let step = if is_half_held_out { 2 } else { 1 };
-        let of_camera = photos_of_camera(folder, camera, step)
+        let of_camera = photos_of_camera(folder, camera, arguments.step(folder))
             .with_context(|| format!("cannot train on {}", folder.display()))?;
         photos.extend(of_camera);
     }

@@ -1,5 +1,7 @@
 //! The b-string: 1,920 bits that say where a face stands out from the average one.
 
+use multiversion::multiversion;
+
 pub const BITS: usize = 1920;
 pub const BYTES: usize = BITS / 8;
 pub const WORDS: usize = BITS / 64;
@@ -61,4 +63,14 @@ pub fn differing<const N: usize>(a: &[u64; N], b: &[u64; N]) -> u32 {
 /// A number of bits as a share of a b-string.
 pub fn fraction(bits: u32) -> f64 {
     f64::from(bits) / BITS as f64
+}
+
+/// The Hamming distance from `face` to each of the `others`.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
+pub fn differing_from_each(face: &BString, others: &[BString]) -> Vec<u32> {
+    let mut distances = vec![0; others.len()];
+    for (distance, other) in distances.iter_mut().zip(others) {
+        *distance = face.differing(other);
+    }
+    distances
 }

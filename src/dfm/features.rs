@@ -14,7 +14,12 @@ impl Features {
     /// Scales each group of values to unit length: each jet of a model graph, or a whole embedding.
     pub fn new(mut values: Vec<f32>, group: usize) -> Self {
         values.chunks_mut(group).for_each(scale_to_unit);
-        Self(values.into_iter().map(to_fixed_point).collect())
+        Self::rounded(values.into_iter())
+    }
+
+    /// Without scaling, as for a mean of faces.
+    pub fn rounded(values: impl Iterator<Item = f32>) -> Self {
+        Self(values.map(to_fixed_point).collect())
     }
 
     pub fn dimensions(&self) -> usize {

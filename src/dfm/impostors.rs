@@ -1,133 +1,98 @@
-//! The impostor distribution: how far apart the b-strings of different people are.
+//! An impostor distribution: how similar the faces of different people are.
 
-use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::bstring::{BITS, BString, fraction};
-
-/// How much heavier than a Gaussian's the tail is. It was fitted to 15 million impostor pairs of
-/// the training people, down to one in a million.
-const TAIL_WEIGHT: f64 = 0.022;
-/// Were everyone enrolled under two names, half a pair per subject would be genuine. The spread is
-/// read above four times that many pairs.
-const SUSPECT_PAIRS_PER_SUBJECT: f64 = 2.0;
-/// A quantile with fewer pairs below it is mostly noise.
+/// The spread of random bits' similarities, π / 2√1920. No b-strings spread less.
+pub const LEAST_SPREAD: f64 = 0.0358;
+/// A quantile with fewer pairs beyond it is mostly noise.
 const LEAST_PAIRS_IN_TAIL: f64 = 50.0;
-/// One standard deviation of a Gaussian. Nearer to the median, the spread cannot be read.
+/// Deeper than this, a few people who go by two names would decide the spread.
+const DEEPEST_TAIL: f64 = 0.01;
+/// One standard deviation of a Gaussian. Nearer to the mean, the spread cannot be read.
 const SHALLOWEST_TAIL: f64 = 0.16;
 
+/// Johnson's SU distribution: where a Gaussian has z, it has sinh(kz) / k.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Impostors {
-    pub median: f64,
+    pub mean: f64,
     pub spread: f64,
+    /// k, above 0. The larger it is, the heavier the tail.
+    pub tail_weight: f64,
 }
 
 impl Impostors {
-    /// Of random bits, which spread as narrowly as any b-strings can.
-    pub fn of_random_bits() -> Self {
+    /// The spread is the larger of what all pairs show, and what the most similar do.
+    pub fn measure(mut similarities: Vec<f64>, tail_weight: f64) -> Self {
+        let pairs = similarities.len() as f64;
+        let mean = similarities.iter().sum::<f64>() / pairs;
+        let squares = similarities
+            .iter()
+            .map(|similarity| (similarity - mean).powi(2));
+        let standard_deviation = (squares.sum::<f64>() / pairs).sqrt();
+
+        let tail = (LEAST_PAIRS_IN_TAIL / pairs).clamp(DEEPEST_TAIL, SHALLOWEST_TAIL);
+        let tail_level = quantile(&mut similarities, 1.0 - tail);
+        let spread_of_tail = (tail_level - mean) / depth(tail, tail_weight);
         Self {
-            median: 0.5,
-            spread: 0.5 / (BITS as f64).sqrt(),
+            mean,
+            spread: standard_deviation.max(spread_of_tail).max(LEAST_SPREAD),
+            tail_weight,
         }
     }
 
-    /// From one b-string for each of some of a collection's `subjects`; at least two.
-    pub fn measure(sample: &[BString], subjects: usize) -> Self {
-        let counts = histogram(sample);
-        let pairs = counts.iter().sum::<u64>() as f64;
-        let tail = deepest_trusted_tail(subjects, pairs);
-        let median = quantile(&counts, 0.5 * pairs);
-        let spread = (median - quantile(&counts, tail * pairs)) / tail_depth(tail);
-        Self { median, spread }
+    /// The similarity that this share of impostors reaches.
+    pub fn level(self, share: f64) -> f64 {
+        self.mean + self.spread * depth(share, self.tail_weight)
     }
 
-    /// The distance within which this share of impostors lies.
-    pub fn within(self, share: f64) -> f64 {
-        self.median - self.spread * tail_depth(share)
+    /// The share of impostors that reaches this similarity.
+    pub fn share_reaching(self, similarity: f64) -> f64 {
+        let depth = (similarity - self.mean) / self.spread;
+        let z = (self.tail_weight * depth).asinh() / self.tail_weight;
+        Normal::standard().sf(z)
     }
 
-    /// To figures that any JSON parser reads back exactly.
-    pub fn rounded(self) -> Self {
-        let round = |value: f64| (value * 1e7).round() / 1e7;
+    pub fn shifted(self, by: f64) -> Self {
         Self {
-            median: round(self.median),
-            spread: round(self.spread),
+            mean: self.mean + by,
+            ..self
         }
     }
 
-    /// The worse of both in each respect.
-    pub fn or_stricter(self, other: Self) -> Self {
+    pub fn at_least_as_wide_as(self, other: Self) -> Self {
         Self {
-            median: self.median.min(other.median),
             spread: self.spread.max(other.spread),
+            ..self
         }
     }
 
     /// This share of the way to `other`.
     pub fn towards(self, other: Self, share: f64) -> Self {
+        let blend = |from: f64, to: f64| from + (to - from) * share;
         Self {
-            median: self.median + (other.median - self.median) * share,
-            spread: self.spread + (other.spread - self.spread) * share,
+            mean: blend(self.mean, other.mean),
+            spread: blend(self.spread, other.spread),
+            tail_weight: blend(self.tail_weight, other.tail_weight),
         }
     }
 
-    /// For an encoding whose distances are `factor` times as large. Fewer set bits are a smaller
-    /// sample, so the spread shrinks less than the distances do.
-    pub fn scaled(self, factor: f64) -> Self {
-        Self {
-            median: self.median * factor,
-            spread: self.spread * factor.sqrt(),
-        }
+    /// Whether b-strings could have given it. One from a file may hold anything.
+    pub fn is_plausible(self) -> bool {
+        self.mean > -0.2 && self.spread >= LEAST_SPREAD && (0.1..1.0).contains(&self.tail_weight)
     }
 }
 
-/// How many spreads below the median this share of impostors lies: z (1 + TAIL_WEIGHT z²), where a
-/// Gaussian would have it at z.
-fn tail_depth(share: f64) -> f64 {
+/// How many spreads above the mean this share of impostors lies.
+pub fn depth(share: f64, tail_weight: f64) -> f64 {
     let z = -Normal::standard().inverse_cdf(share);
-    z * (1.0 + TAIL_WEIGHT * z * z)
+    (tail_weight * z).sinh() / tail_weight
 }
 
-/// The share of the pairs at which the spread is read.
-fn deepest_trusted_tail(subjects: usize, pairs: f64) -> f64 {
-    let pairs_per_subject = subjects as f64 / 2.0;
-    let suspect_share = SUSPECT_PAIRS_PER_SUBJECT / pairs_per_subject;
-    suspect_share
-        .max(LEAST_PAIRS_IN_TAIL / pairs)
-        .min(SHALLOWEST_TAIL)
-}
-
-/// The least distance within which this many pairs lie.
-fn quantile(counts: &[u64], pairs: f64) -> f64 {
-    let mut within = 0;
-    for (differing, count) in (0..).zip(counts) {
-        within += count;
-        if within as f64 >= pairs {
-            return fraction(differing);
-        }
-    }
-    1.0
-}
-
-/// For each number of differing bits, the pairs that have it.
-#[multiversion(targets("x86_64+avx2+popcnt"))]
-fn histogram(sample: &[BString]) -> Vec<u64> {
-    let mut counts = vec![0; BITS + 1];
-    for (index, a) in sample.iter().enumerate() {
-        for b in &sample[..index] {
-            counts[a.differing(b) as usize] += 1;
-        }
-    }
-    counts
-}
-
-/// The extremes that training met.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct ImpostorRange {
-    /// Before one camera that the norm has never seen. Every collection starts here.
-    pub strictest: Impostors,
-    /// The most varied photos. A collection that seems more varied is padded with something other
-    /// than faces.
-    pub loosest: Impostors,
+/// The value that has this share of the values below it. There must be one.
+pub fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let place = (share * values.len() as f64) as usize;
+    *values
+        .select_nth_unstable_by(place.min(values.len() - 1), f64::total_cmp)
+        .1
 }

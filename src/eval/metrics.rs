@@ -1,5 +1,8 @@
 //! Rates, and the measures of how well distances separate genuine pairs from impostor pairs.
 
+use std::fmt;
+use std::ops::AddAssign;
+
 use serde::Serialize;
 
 use super::people::People;
@@ -28,6 +31,25 @@ impl Tally {
     }
 }
 
+impl fmt::Display for Tally {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            out,
+            "{} of {} ({:.3}%)",
+            self.count,
+            self.of,
+            self.rate() * 100.0
+        )
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.count += other.count;
+        self.of += other.of;
+    }
+}
+
 impl FromIterator<bool> for Tally {
     fn from_iter<I: IntoIterator<Item = bool>>(trials: I) -> Self {
         let mut tally = Self::default();
@@ -40,10 +62,11 @@ impl FromIterator<bool> for Tally {
 
 impl std::iter::Sum for Tally {
     fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
-        tallies.fold(Self::default(), |sum, tally| Self {
-            count: sum.count + tally.count,
-            of: sum.of + tally.of,
-        })
+        let mut sum = Self::default();
+        for tally in tallies {
+            sum += tally;
+        }
+        sum
     }
 }
 

@@ -1,5 +1,7 @@
 //! Measuring accuracy on a set of faces, with the service's own code and no database.
 
+pub mod decisions;
+pub mod groups;
 mod information;
 pub mod kite;
 pub mod ma;
@@ -10,6 +12,7 @@ pub mod plot;
 mod random;
 pub mod relevance;
 pub mod report;
+pub mod simulation;
 pub mod standard;
 pub mod table;
 

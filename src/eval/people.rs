@@ -1,5 +1,8 @@
 //! Which photos are whose.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 
@@ -8,11 +11,16 @@ use rand::seq::IndexedRandom;
 pub struct People(pub Vec<Vec<usize>>);
 
 impl People {
-    /// From each photo's subject; one subject's photos are adjacent.
-    pub fn of<T: PartialEq>(subjects: &[T]) -> Self {
-        let photos: Vec<usize> = (0..subjects.len()).collect();
-        let by_person = photos.chunk_by(|&a, &b| subjects[a] == subjects[b]);
-        Self(by_person.map(<[usize]>::to_vec).collect())
+    /// From each photo's subject. The people are in order of their first photos.
+    pub fn of<T: Eq + Hash>(subjects: &[T]) -> Self {
+        let mut places = HashMap::new();
+        let mut people: Vec<Vec<usize>> = Vec::new();
+        for (photo, subject) in subjects.iter().enumerate() {
+            let person = *places.entry(subject).or_insert(people.len());
+            people.resize_with(places.len(), Vec::new);
+            people[person].push(photo);
+        }
+        Self(people)
     }
 
     /// Each photo, with its person.

@@ -4,37 +4,31 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::decisions::Decisions;
 use super::metrics::{Separation, Tally, rank1, rpi};
 use super::people::People;
 use super::random::rng;
+use super::simulation::{Sighting, Simulator, subjects_in_norm};
 use super::table::{Table, decimal, percent};
 use crate::dfm::bstring::BString;
-use crate::dfm::calibration::{Evidence, SAMPLE_SIZE};
-use crate::dfm::encoder::Encoder;
-use crate::dfm::encoding::Encoding;
 use crate::dfm::features::{FULL_SCALE, Features};
-use crate::dfm::lifecycle::{FaceCount, Lifecycle};
-use crate::dfm::statistics::Statistics;
-use crate::model::Model;
 
 /// Draws are repeated until about this many photos have been probes, within [`MOST_DRAWS`].
 const PROBES_WANTED: usize = 40_000;
 const MOST_DRAWS: usize = 100;
-/// False accepts are rare, so counting them takes this many times as many draws as rank-1 does.
-const DECISION_DRAWS_FACTOR: usize = 4;
+/// False accepts are rare, so counting them takes at least this many draws.
+const LEAST_DECISION_DRAWS: usize = 8;
 /// A collection that keeps its first norm gives few trials, and its draws cost little.
-const SMALL_COLLECTION_DRAWS_FACTOR: usize = 20;
+const SMALL_COLLECTION_DRAWS_FACTOR: usize = 4;
 const SMALL_COLLECTION_SIZES: [usize; 3] = [1, 5, 20];
 /// The largest collection leaves out one person in this many, to play the impostors.
 const PEOPLE_PER_IMPOSTOR: usize = 5;
 const REPORTED_FALSE_ACCEPT_RATES: [f64; 3] = [1e-2, 1e-3, 1e-4];
 
 pub struct Trial<'a> {
-    pub model: &'a Model,
-    pub encoding: Encoding,
-    pub false_accept_rate: f64,
+    pub simulator: &'a Simulator<'a>,
     pub people: &'a People,
-    pub faces: &'a [Features],
+    pub faces: &'a [Sighting],
 }
 
 /// Rates are 0 to 1, and null where there was nothing to measure.
@@ -56,16 +50,6 @@ pub struct TrueAccepts {
     true_accept_rate: f64,
 }
 
-/// At the service's own thresholds, in collections of one size, pooled over draws.
-#[derive(Default, Serialize)]
-pub struct Decisions {
-    pub subjects: usize,
-    pub verify_strangers_accepted: Tally,
-    pub identify_strangers_accepted: Tally,
-    pub verify_right_person_accepted: Tally,
-    pub identify_right_person_accepted: Tally,
-}
-
 /// Features have one length, so this orders pairs as the cosine does.
 pub fn cosine_distance(a: &Features, b: &Features) -> f32 {
     // Shifted, so that the sum over 48 unit jets fits.
@@ -76,23 +60,6 @@ pub fn cosine_distance(a: &Features, b: &Features) -> f32 {
     -(products.sum::<i32>() as f32) / FULL_SCALE
 }
 
-/// How many of these subjects the service has in its norm, once they are enrolled one by one.
-fn subjects_in_norm(subjects: usize) -> usize {
-    let mut lifecycle = Lifecycle::default();
-    let mut in_norm = 0;
-    for _ in 0..subjects {
-        lifecycle.add_subjects(1);
-        lifecycle.add_faces(FaceCount {
-            all: 1,
-            without_features: 0,
-        });
-        if lifecycle.is_renorm_due(in_norm) {
-            in_norm = lifecycle.freeze(lifecycle.faces);
-        }
-    }
-    in_norm
-}
-
 impl Trial<'_> {
     pub fn run(&self) -> TrialResults {
         let draws = (PROBES_WANTED / self.faces.len()).clamp(1, MOST_DRAWS);
@@ -101,7 +68,7 @@ impl Trial<'_> {
         let bits = self.bits_in_full_collection();
         let separation =
             Separation::of_all_pairs(self.people, |a, b| bits[a].differing(&bits[b]) as f32);
-        let decisions = |size| self.decisions(size, DECISION_DRAWS_FACTOR * draws);
+        let decisions = |size| self.decisions(size, draws.max(LEAST_DECISION_DRAWS));
         TrialResults {
             rank1,
             rank1_cosine,
@@ -132,7 +99,7 @@ impl Trial<'_> {
 
     fn rank1_by_cosine(&self, enrolled: &[usize]) -> Tally {
         rank1(self.people, enrolled, |a, b| {
-            cosine_distance(&self.faces[a], &self.faces[b])
+            cosine_distance(self.faces[a].features(), self.faces[b].features())
         })
     }
 
@@ -154,94 +121,34 @@ impl Trial<'_> {
 
     /// Every face's b-string once these photos, each of a new subject, are enrolled in turn.
     fn bits_after(&self, enrolled: &[usize]) -> Vec<BString> {
-        let encoder = self.encoder_after(enrolled);
+        let enrolled = Vec::from_iter(enrolled.iter().map(|&photo| vec![&self.faces[photo]]));
+        let encoder = self.simulator.encoder_after(&enrolled);
         self.faces
             .par_iter()
-            .map(|face| encoder.encode(face))
+            .map(|face| encoder.encode(face.features()))
             .collect()
-    }
-
-    fn encoder_after(&self, enrolled: &[usize]) -> Encoder {
-        let in_norm = &enrolled[..subjects_in_norm(enrolled.len())];
-        let statistics = Statistics::of(in_norm.iter().map(|&photo| &self.faces[photo]));
-        self.model
-            .encoder(self.encoding, self.model.freeze(&statistics, in_norm.len()))
     }
 
     fn decisions(&self, subjects: usize, draws: usize) -> Decisions {
         let keeps_first_norm = subjects_in_norm(subjects) == 0;
-        let draws = if keeps_first_norm {
-            SMALL_COLLECTION_DRAWS_FACTOR * draws
+        let factor = if keeps_first_norm {
+            SMALL_COLLECTION_DRAWS_FACTOR
         } else {
-            draws
+            1
         };
-        let under_first_norm = self.bits_after(&[]);
-        let mut decisions = Decisions {
-            subjects,
-            ..Decisions::default()
-        };
-        for draw in 0..draws {
+        let of_draw = |draw| {
             let rng = &mut rng(draw);
-            let mut people = self.people.clone();
-            people.0.shuffle(rng);
-            let enrolled = &people.draw(rng)[..subjects];
-            let bits = if keeps_first_norm {
-                &under_first_norm
-            } else {
-                &self.bits_after(enrolled)
+            let photos_of = |photos: &Vec<usize>| {
+                let mut own = Vec::from_iter(photos.iter().map(|&photo| &self.faces[photo]));
+                own.shuffle(rng);
+                own
             };
-            self.count_decisions(&mut decisions, &people, enrolled, bits);
-        }
-        decisions
-    }
-
-    /// The first people are enrolled, each with one photo. All other photos are probes.
-    fn count_decisions(
-        &self,
-        decisions: &mut Decisions,
-        people: &People,
-        enrolled: &[usize],
-        bits: &[BString],
-    ) {
-        let gallery: Vec<BString> = enrolled.iter().map(|&photo| bits[photo]).collect();
-        let subjects = gallery.len();
-        let evidence = Evidence {
-            sample: &gallery[..subjects.min(SAMPLE_SIZE)],
-            subjects,
-            subjects_in_norm: subjects_in_norm(subjects),
+            let mut people = Vec::from_iter(self.people.0.iter().map(photos_of));
+            people.shuffle(rng);
+            Decisions::with_first_enrolled(self.simulator, subjects, people)
         };
-        let calibration = self.model.calibrate(self.encoding, evidence);
-        let accepts_within = |comparisons| {
-            let threshold =
-                calibration.map(|own| own.threshold(self.false_accept_rate, comparisons));
-            move |differing: u32| threshold.is_some_and(|threshold| differing <= threshold)
-        };
-        let verifies = accepts_within(1);
-        let identifies = accepts_within(subjects);
-
-        for (photo, person) in people.photos() {
-            if enrolled.get(person) == Some(&photo) {
-                continue;
-            }
-            let distances: Vec<u32> = gallery
-                .iter()
-                .map(|face| face.differing(&bits[photo]))
-                .collect();
-            let least = distances.iter().copied().min().unwrap_or(u32::MAX);
-            if let Some(&genuine) = distances.get(person) {
-                decisions
-                    .verify_right_person_accepted
-                    .add(verifies(genuine));
-                decisions
-                    .identify_right_person_accepted
-                    .add(genuine == least && identifies(least));
-                continue;
-            }
-            for &impostor in &distances {
-                decisions.verify_strangers_accepted.add(verifies(impostor));
-            }
-            decisions.identify_strangers_accepted.add(identifies(least));
-        }
+        let all = (0..factor * draws).into_par_iter().map(of_draw);
+        all.reduce(Decisions::default, Decisions::pooled)
     }
 }
 
@@ -303,19 +210,10 @@ impl TrialResults {
                 decisions.subjects.to_string(),
                 percent(decisions.verify_right_person_accepted.rate()),
                 percent(decisions.identify_right_person_accepted.rate()),
-                counted(decisions.verify_strangers_accepted),
-                counted(decisions.identify_strangers_accepted),
+                decisions.verify_strangers_accepted.to_string(),
+                decisions.identify_strangers_accepted.to_string(),
             ]
         };
         Table::new(title, &heading, self.decisions.iter().map(row))
     }
-}
-
-fn counted(tally: Tally) -> String {
-    format!(
-        "{} of {} ({:.3}%)",
-        tally.count,
-        tally.of,
-        tally.rate() * 100.0
-    )
 }

@@ -21,6 +21,14 @@ impl Gallery {
         self.segments.iter().flat_map(|segment| segment.entries())
     }
 
+    /// At least the oldest and the newest face of each subject whose number is a multiple of
+    /// `stride`, which is a power of two.
+    pub fn ends_of_every(&self, stride: i64) -> impl Iterator<Item = Entry> {
+        self.segments
+            .iter()
+            .flat_map(move |segment| segment.ends_of_every(stride))
+    }
+
     /// The segments that hold the subjects after `subject`. The first may hold earlier ones too.
     pub fn after(&self, subject: i64) -> Self {
         let mut later = Self::default();

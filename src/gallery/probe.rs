@@ -1,5 +1,6 @@
 //! What a search is asked, and what it finds.
 
+use super::segment::Entry;
 use crate::dfm::bstring::BString;
 
 #[derive(Clone, Copy)]
@@ -7,7 +8,7 @@ pub struct Probe {
     pub bits: BString,
     /// How many subjects to find; at least 1.
     pub limit: usize,
-    /// The most differing bits that still make a match.
+    /// The most differing bits that may make a match.
     pub threshold: u32,
     /// Leave out the subjects beyond the threshold, which is quicker.
     pub matches_only: bool,
@@ -23,6 +24,13 @@ pub struct Neighbour {
 }
 
 impl Neighbour {
+    pub fn entry(&self) -> Entry {
+        Entry {
+            subject: self.subject,
+            bits: self.bits,
+        }
+    }
+
     /// Nearest first, and of equally near ones the older subject.
     pub fn rank(&self) -> (u32, i64) {
         (self.differing, self.subject)

@@ -13,7 +13,7 @@ pub const MIDDLE_WORDS: usize = 8;
 pub const TAIL_WORDS: usize = WORDS - HEAD_WORDS - MIDDLE_WORDS;
 
 /// A face in a gallery.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
     pub subject: i64,
     pub bits: BString,
@@ -122,6 +122,18 @@ impl Segment {
             subject: self.subjects[face],
             bits: parts.joined(),
         }
+    }
+
+    /// The first and the last face of each subject whose number is a multiple of `stride`, which is
+    /// a power of two.
+    pub fn ends_of_every(&self, stride: i64) -> impl Iterator<Item = Entry> {
+        let is_end = |face: usize| {
+            let own = self.subjects.get(face);
+            self.subjects.get(face.wrapping_sub(1)) != own || self.subjects.get(face + 1) != own
+        };
+        (0..self.faces())
+            .filter(move |&face| self.subjects[face] & (stride - 1) == 0 && is_end(face))
+            .map(|face| self.entry(face))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> {

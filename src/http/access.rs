@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::app::App;
 use super::disclosure::Disclosure;
 use super::wire::parse_name;
-use crate::service::{Code, Fault, Grant, Name, Result};
+use crate::service::{CallRate, Code, Fault, Grant, Name, Result};
 use crate::store::Role;
 
 /// The holder of any valid key.
@@ -50,6 +50,10 @@ impl<const ROLE: u8> Authorized<ROLE> {
 
     pub fn disclosure(&self) -> Disclosure {
         Disclosure::for_role(self.grant.role)
+    }
+
+    pub fn rate(&self, asked: Option<f64>) -> Result<CallRate> {
+        CallRate::new(asked, self.grant.role)
     }
 }
 

@@ -1,5 +1,5 @@
-//! A `match` key sees only decisions. Distances, thresholds, candidates and votes would guide a
-//! forger, so replies take each of them through [`Disclosure::reveal`].
+//! A `match` key sees only decisions. Distances, chances, thresholds, candidates and votes would
+//! guide a forger, so replies take each of them through [`Disclosure::reveal`].
 
 use crate::store::Role;
 

@@ -35,21 +35,15 @@ struct EnrollQuery {
     face: Option<WhichFace>,
     /// Enroll only if the face matches no other subject; else 409 with that subject.
     unique: Option<bool>,
+    /// For `unique`, instead of the collection's.
+    #[param(minimum = 1e-9, maximum = 0.1)]
+    false_accept_rate: Option<f64>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 enum WhichFace {
     Main,
-}
-
-impl From<EnrollQuery> for EnrollOptions {
-    fn from(query: EnrollQuery) -> Self {
-        Self {
-            main_face: matches!(query.face, Some(WhichFace::Main)),
-            unique: query.unique.unwrap_or(false),
-        }
-    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -96,6 +90,11 @@ async fn enroll(
     Query(query): Query<EnrollQuery>,
     body: FaceBody,
 ) -> Result<(StatusCode, Json<EnrolledFaceJson>)> {
+    let options = EnrollOptions {
+        main_face: matches!(query.face, Some(WhichFace::Main)),
+        unique: query.unique.unwrap_or(false),
+        rate: caller.rate(query.false_accept_rate)?,
+    };
     let enrollment = Enrollment {
         subject: subject.clone(),
         metadata: body.metadata,
@@ -103,7 +102,7 @@ async fn enroll(
     };
     let enrolled = service
         .enroller
-        .enroll(&caller.collection, enrollment, query.into())
+        .enroll(&caller.collection, enrollment, options)
         .await?;
     let reply = EnrolledFaceJson::new(enrolled, &subject);
     Ok((StatusCode::CREATED, Json(reply)))

@@ -55,7 +55,8 @@ pub fn status_of(code: Code) -> StatusCode {
         | Code::SeveralFaces
         | Code::FaceTooSmall
         | Code::FaceBlurred
-        | Code::FaceBadlyFitted => StatusCode::UNPROCESSABLE_ENTITY,
+        | Code::FaceBadlyFitted
+        | Code::FacePoor => StatusCode::UNPROCESSABLE_ENTITY,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         Code::EngineUnavailable | Code::Overloaded | Code::Unavailable => {
             StatusCode::SERVICE_UNAVAILABLE

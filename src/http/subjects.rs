@@ -189,12 +189,15 @@ struct DuplicateJson {
     a: String,
     b: String,
     distance: f64,
+    /// How often a stranger would come this close to anyone in the collection.
+    stranger_chance: Option<f64>,
 }
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = DuplicatePage)]
 struct DuplicatePageJson {
     duplicates: Vec<DuplicateJson>,
+    /// Of a typical pair. Each pair is judged by its own.
     threshold: Option<f64>,
     /// Null on the last page. A page may be empty and still have a next.
     next_cursor: Option<String>,
@@ -207,7 +210,8 @@ impl From<DuplicatePage> for DuplicatePageJson {
         let to_json = |duplicate: Duplicate| DuplicateJson {
             a: duplicate.older,
             b: duplicate.newer,
-            distance: fraction(duplicate.differing),
+            distance: duplicate.decision.distance(),
+            stranger_chance: duplicate.decision.stranger_chance,
         };
         let duplicates = page.duplicates.into_iter().map(to_json).collect();
         Self {

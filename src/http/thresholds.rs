@@ -5,9 +5,15 @@ use utoipa::ToSchema;
 
 use crate::collection::Collection;
 use crate::dfm::bstring::fraction;
-use crate::dfm::calibration::{Basis, LEAST_SUBJECTS_WITHOUT_PRIOR};
+use crate::dfm::calibration::Calibration;
+use crate::dfm::evidence::LEAST_PEOPLE_WITHOUT_COHORT;
+use crate::model::EngineKind;
 
-/// The largest distances that match, and what they rest on. Null while no one can be accepted.
+/// From this many people, a face's neighbours say as much as they will.
+const PEOPLE_FOR_OWN_BASIS: usize = 54;
+
+/// The largest distances that match for two good photos that are typical of the collection. Each
+/// pair has its own. Null while no one can be accepted.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Thresholds)]
 pub struct ThresholdsJson {
@@ -18,7 +24,9 @@ pub struct ThresholdsJson {
     /// `shipped`, `blended`, `collection` or `none`.
     basis: &'static str,
     explanation: String,
-    /// How many subjects were compared with each other.
+    /// Why the collection's own subjects are not used as evidence. Null if nothing is wrong.
+    unusable_evidence: Option<String>,
+    /// How many subjects were compared with each other. One person under several names counts once.
     subjects_compared: usize,
     /// The median distance between strangers that the thresholds assume.
     stranger_median: Option<f64>,
@@ -27,43 +35,56 @@ pub struct ThresholdsJson {
 impl From<&Collection> for ThresholdsJson {
     fn from(collection: &Collection) -> Self {
         let calibration = collection.calibration;
-        let basis = calibration.map(|calibration| calibration.basis);
+        let evidence = calibration.and_then(|calibration| calibration.evidence);
+        let rivals = calibration.and_then(|calibration| calibration.typical_rivals);
+        let scale = collection.scale();
+        let (basis, explanation) = basis(calibration, collection.settings.engine);
         Self {
-            verify: collection.threshold(1).map(fraction),
-            identify: collection.identify_threshold().map(fraction),
-            basis: basis.map_or("none", basis_name),
-            explanation: basis.map_or_else(why_no_one_is_accepted, explain_basis),
-            subjects_compared: calibration.map_or(0, |calibration| calibration.subjects),
-            stranger_median: calibration.map(|calibration| calibration.impostors.median),
+            verify: collection.typical_threshold(1).map(fraction),
+            identify: collection
+                .typical_threshold(collection.lifecycle.faces)
+                .map(fraction),
+            basis,
+            explanation,
+            unusable_evidence: collection.unusable_evidence().map(|why| why.to_string()),
+            subjects_compared: evidence.map_or(0, |evidence| evidence.people),
+            stranger_median: rivals.map(|rivals| fraction(scale.differing(rivals.median()))),
         }
     }
 }
 
-fn basis_name(basis: Basis) -> &'static str {
-    match basis {
-        Basis::Shipped => "shipped",
-        Basis::Blended => "blended",
-        Basis::Collection => "collection",
-    }
-}
-
-fn explain_basis(basis: Basis) -> String {
-    let explanation = match basis {
-        Basis::Shipped => {
-            "the strictest conditions that the model knows: strangers before one camera"
-        }
-        Basis::Blended => {
-            "between the model's strict start and the distances between these subjects"
-        }
-        Basis::Collection => "the distances between this collection's subjects",
+/// Its name, and what that means.
+fn basis(calibration: Option<Calibration>, engine: EngineKind) -> (&'static str, String) {
+    let Some(calibration) = calibration else {
+        return (
+            "none",
+            "the thresholds have yet to be measured again".into(),
+        );
     };
-    explanation.to_owned()
+    let people = calibration.evidence.map(|evidence| evidence.people);
+    let (name, explanation) = match (engine, people) {
+        (EngineKind::External, None) => return ("none", why_no_one_is_accepted()),
+        (EngineKind::External, _) => ("collection", "the distances between these subjects"),
+        (_, None) => (
+            "shipped",
+            "what the model knows of each face's kind, and of cameras",
+        ),
+        (_, Some(..PEOPLE_FOR_OWN_BASIS)) => (
+            "blended",
+            "what the model knows, and the distances between these few subjects",
+        ),
+        _ => (
+            "collection",
+            "each face's neighbours among these subjects, and what the model knows",
+        ),
+    };
+    (name, explanation.into())
 }
 
 /// For a collection that has no thresholds.
 pub fn why_no_one_is_accepted() -> String {
     format!(
-        "no one is accepted until {LEAST_SUBJECTS_WITHOUT_PRIOR} subjects are enrolled by graph or \
-         features: the thresholds come from their distances"
+        "no one is accepted until {LEAST_PEOPLE_WITHOUT_COHORT} subjects, all different people, \
+         are enrolled by graph or features: the thresholds come from their distances"
     )
 }

@@ -10,9 +10,11 @@ use utoipa::{PartialSchema, ToSchema};
 use super::base64::decode_template_bits;
 use crate::collection::Index;
 use crate::dfm::encoding::{Competition, Values};
+use crate::dfm::fidelity::Fidelity;
+use crate::dfm::imprint::Imprint;
 use crate::model::EngineKind;
 use crate::regional::subspace::Subspace;
-use crate::service::{Fault, Metadata, Name, Result, Template};
+use crate::service::{Code, Fault, Metadata, Name, Result, Template};
 use crate::store::{PixelBox, Role};
 use crate::vision::Face;
 
@@ -27,6 +29,25 @@ pub fn parse_optional_name(text: Option<&str>, field: &str) -> Result<Option<Nam
 
 pub fn parse_metadata(json: Option<&RawValue>) -> Result<Option<Metadata>> {
     json.map(|json| Metadata::parse(json.get().as_bytes()))
+        .transpose()
+}
+
+/// From a template's fields.
+pub fn parse_imprint(bits: &str, quality: Option<f64>) -> Result<Imprint> {
+    Ok(Imprint {
+        bits: decode_template_bits(bits)?,
+        fidelity: parse_quality(quality)?,
+    })
+}
+
+pub fn parse_quality(quality: Option<f64>) -> Result<Option<Fidelity>> {
+    let refusal = || {
+        Code::BadTemplate
+            .because("it must be from 0.01 to 0.99")
+            .in_field("template.quality")
+    };
+    quality
+        .map(|share| Fidelity::new(share).ok_or_else(refusal))
         .transpose()
 }
 
@@ -74,13 +95,18 @@ pub struct TemplateJson {
     /// Of the model, the encoding and the norm. If it is sent, it must be the collection's.
     #[schema(example = "5d41402abc4b2a76")]
     fingerprint: Option<String>,
+    /// How much of the face its photo kept. A face without it is judged cautiously.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 0.01, maximum = 0.99, example = 0.93)]
+    quality: Option<f64>,
 }
 
 impl From<Template> for TemplateJson {
     fn from(template: Template) -> Self {
         Self {
             norm: template.norm,
-            bits: BASE64_STANDARD.encode(template.bits.bytes()),
+            bits: BASE64_STANDARD.encode(template.imprint.bits.bytes()),
+            quality: template.imprint.fidelity.map(Fidelity::share),
             fingerprint: template.fingerprint,
         }
     }
@@ -92,7 +118,7 @@ impl TryFrom<TemplateJson> for Template {
     fn try_from(json: TemplateJson) -> Result<Self> {
         Ok(Self {
             norm: json.norm,
-            bits: decode_template_bits(&json.bits)?,
+            imprint: parse_imprint(&json.bits, json.quality)?,
             fingerprint: json.fingerprint,
         })
     }
@@ -127,7 +153,7 @@ string_enum! {
     EngineName: EngineKind
 }
 string_enum! {
-    /// Where identify searches. `postgres` needs pgvector, and keeps no b-strings in memory.
+    /// Where identify searches. `postgres` needs pgvector, and keeps few b-strings in memory.
     IndexName: Index
 }
 string_enum! {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::dfm::encoding::JET_LENGTH;
 use crate::dfm::features::Features;
+use crate::dfm::fidelity::Fidelity;
+use crate::dfm::imprint::Description;
 
 #[derive(
     Clone,
@@ -26,12 +28,50 @@ pub enum EngineKind {
 
 impl EngineKind {
     /// Each jet of a model graph is scaled to unit length; anything else as a whole.
-    pub fn features(self, values: Vec<f32>) -> Features {
-        let group = if self == Self::Gabor {
+    fn group_length(self, values: &[f32]) -> usize {
+        if self == Self::Gabor {
             JET_LENGTH
         } else {
             values.len()
-        };
+        }
+    }
+
+    pub fn features(self, values: Vec<f32>) -> Features {
+        let group = self.group_length(&values);
         Features::new(values, group)
+    }
+
+    /// Of values that a caller has sent. Only those that `encode` made carry a fidelity.
+    pub fn describe(self, values: Vec<f32>) -> Description {
+        let carried = Fidelity::from_lengths(&values, self.group_length(&values));
+        Description {
+            fidelity: carried.filter(|_| self != Self::External),
+            features: self.features(values),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn a_graph_carries_its_features_and_its_fidelity(
+            amplitudes in prop::collection::vec(0.0..1.0f32, 48 * JET_LENGTH),
+            share in 0.0..1.0,
+        ) {
+            let sent = Description {
+                features: EngineKind::Gabor.features(amplitudes),
+                fidelity: Fidelity::new(share),
+            };
+            let received = EngineKind::Gabor.describe(sent.values_with_fidelity());
+            prop_assert_eq!(received.features, sent.features);
+            prop_assert_eq!(received.fidelity, sent.fidelity);
+        }
     }
 }

@@ -6,13 +6,14 @@
 
 use std::sync::{Arc, LazyLock};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::engine_kind::EngineKind;
 use super::parts::Model;
-use crate::dfm::calibration::CalibrationPrior;
+use crate::dfm::cohort::CohortPrior;
 use crate::dfm::encoder::EncodingPrior;
+use crate::dfm::estimator::FidelityEstimator;
 use crate::digest::short_hash;
 use crate::vision::Engine;
 use crate::vision::gabor::Gabor;
@@ -24,27 +25,44 @@ const FORMAT_1_IDS: [(&str, &str); 2] = [
     ("neural-24d75352ced93be7", "neural-4458823a371eef85"),
 ];
 
-/// `Extractor` is what makes features, or `()` where that is in other people's files.
-#[derive(Serialize)]
-pub struct ModelFile<Extractor> {
+const GABOR_FILE: &[u8] = include_bytes!("../../model/gabor.bin");
+const NEURAL_FILE: &[u8] = include_bytes!("../../model/neural.bin");
+
+/// A file's first two parts. `Extractor` is what makes features, or `()` where that is in other
+/// people's files.
+#[derive(Serialize, Deserialize)]
+pub struct FeaturesAndBits<Extractor> {
     pub extractor: Extractor,
     pub encoding_prior: EncodingPrior,
-    pub calibration_prior: CalibrationPrior,
 }
 
-impl<Extractor: Serialize> ModelFile<Extractor> {
-    pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("plain data")
-    }
+/// A file's last part. It is learnt with a model that has only the first two.
+#[derive(Serialize, Deserialize)]
+pub struct ThresholdsPart {
+    pub cohort: CohortPrior,
+    pub fidelity: FidelityEstimator,
 }
 
 /// The built-in engine's model.
 pub fn gabor_model() -> Arc<Model> {
     static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
-        let model = Model::gabor(include_bytes!("../../model/gabor.bin"));
-        Arc::new(model.expect("the model was trained by this code"))
+        Arc::new(Model::gabor(GABOR_FILE).expect("the model was trained by this code"))
     });
     MODEL.clone()
+}
+
+/// The first two parts of the file that this binary has for an engine that reads photos.
+pub fn built_in_features_and_bits(kind: EngineKind) -> &'static [u8] {
+    fn first_parts<Extractor: DeserializeOwned>(file: &[u8]) -> &[u8] {
+        let parts = postcard::take_from_bytes::<FeaturesAndBits<Extractor>>(file);
+        let (_, rest) = parts.expect("the model was trained by this code");
+        &file[..file.len() - rest.len()]
+    }
+    if kind == EngineKind::Gabor {
+        first_parts::<Gabor>(GABOR_FILE)
+    } else {
+        first_parts::<()>(NEURAL_FILE)
+    }
 }
 
 impl Model {
@@ -60,19 +78,23 @@ impl Model {
     }
 
     /// From the files of YuNet and SFace.
-    pub fn neural([yunet, sface]: &[Vec<u8>; 2]) -> anyhow::Result<Self> {
+    pub fn neural(networks: &[Vec<u8>; 2]) -> anyhow::Result<Self> {
+        Self::neural_with(networks, NEURAL_FILE)
+    }
+
+    /// The same, with a file that training wrote for `neural`.
+    pub fn neural_with([yunet, sface]: &[Vec<u8>; 2], file: &[u8]) -> anyhow::Result<Self> {
         let engine = crate::vision::neural::engine(yunet, sface)?;
         let features_version = short_hash(&[yunet, sface]);
-        let priors = include_bytes!("../../model/neural.bin");
         Ok(Self::with_priors(
             EngineKind::Neural,
             engine,
             features_version,
-            priors,
+            file,
         )?)
     }
 
-    /// `priors` is the last two parts of a file.
+    /// `priors` is a file from its second part on.
     fn with_priors(
         kind: EngineKind,
         engine: Engine,
@@ -80,13 +102,20 @@ impl Model {
         mut priors: &[u8],
     ) -> postcard::Result<Self> {
         let (encoding_prior, bits_version) = take_part(&mut priors)?;
+        let thresholds = (!priors.is_empty())
+            .then(|| postcard::from_bytes(priors))
+            .transpose()?;
+        let (cohort_prior, fidelity_estimator) = thresholds
+            .map(|ThresholdsPart { cohort, fidelity }| (Arc::new(cohort), fidelity))
+            .unzip();
         Ok(Self {
             id: model_id(kind, &features_version, &bits_version),
             kind,
             features_version,
             engine: Some(engine),
             encoding_prior: Some(Arc::new(encoding_prior)),
-            calibration_prior: Some(postcard::from_bytes(priors)?),
+            cohort_prior,
+            fidelity_estimator,
         })
     }
 }
@@ -111,17 +140,17 @@ mod tests {
     use super::*;
 
     fn with_byte_changed(place: usize) -> Model {
-        let mut file = include_bytes!("../../model/gabor.bin").to_vec();
+        let mut file = GABOR_FILE.to_vec();
         file[place] ^= 1;
         Model::gabor(&file).unwrap()
     }
 
     #[test]
     fn only_the_features_and_the_bits_are_in_the_id() {
-        let length = include_bytes!("../../model/gabor.bin").len();
+        let length = built_in_features_and_bits(EngineKind::Gabor).len();
         let shipped = gabor_model();
 
-        let other_thresholds = with_byte_changed(length - 8);
+        let other_thresholds = with_byte_changed(length + 8);
         assert_eq!(other_thresholds.id, shipped.id);
 
         let other_whitening = with_byte_changed(length - 1000);

@@ -6,6 +6,6 @@ mod parts;
 mod registry;
 
 pub use self::engine_kind::EngineKind;
-pub use self::file::{ModelFile, gabor_model};
+pub use self::file::{FeaturesAndBits, ThresholdsPart, built_in_features_and_bits, gabor_model};
 pub use self::parts::Model;
 pub use self::registry::Registry;

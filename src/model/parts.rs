@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use super::engine_kind::EngineKind;
-use crate::dfm::calibration::{Calibration, CalibrationPrior, Evidence};
+use crate::dfm::cohort::{Cohort, CohortPrior};
 use crate::dfm::encoder::{Encoder, EncodingPrior};
 use crate::dfm::encoding::Encoding;
+use crate::dfm::estimator::{FidelityEstimator, Symptoms};
+use crate::dfm::features::Features;
+use crate::dfm::fidelity::Fidelity;
+use crate::dfm::imprint::Description;
 use crate::dfm::norm::Norm;
 use crate::dfm::statistics::Statistics;
 use crate::digest::short_hash;
-use crate::vision::Engine;
+use crate::vision::quality::Defect;
+use crate::vision::{Engine, Face};
 
 pub struct Model {
     /// What collections and exports record. It changes with the features and with the bits, and
@@ -22,8 +27,9 @@ pub struct Model {
     pub engine: Option<Engine>,
     /// Makes bits. `None` where nothing is known of the features beforehand.
     pub encoding_prior: Option<Arc<EncodingPrior>>,
-    /// Makes thresholds. `None` likewise.
-    pub calibration_prior: Option<CalibrationPrior>,
+    /// These two make thresholds. `None` likewise.
+    pub cohort_prior: Option<Arc<CohortPrior>>,
+    pub fidelity_estimator: Option<FidelityEstimator>,
 }
 
 impl Model {
@@ -36,7 +42,8 @@ impl Model {
             features_version: id.into(),
             engine: None,
             encoding_prior: None,
-            calibration_prior: None,
+            cohort_prior: None,
+            fidelity_estimator: None,
         }
     }
 
@@ -73,11 +80,23 @@ impl Model {
         }
     }
 
-    /// `None` while too little is known about impostors to accept anyone.
-    pub fn calibrate(&self, encoding: Encoding, evidence: Evidence) -> Option<Calibration> {
-        match &self.calibration_prior {
-            Some(prior) => Some(Calibration::with_prior(evidence, prior.range(encoding))),
-            None => Calibration::without_prior(evidence),
+    pub fn cohort(&self, encoder: &Arc<Encoder>) -> Option<Cohort> {
+        Some(Cohort::new(self.cohort_prior.clone()?, encoder.clone()))
+    }
+
+    /// A face that keeps too little to enroll gets that as its defect, unless it has another.
+    pub fn describe(&self, face: &mut Face) -> Description {
+        let features = self.kind.features(face.embedding.values());
+        let fidelity = self.fidelity(&features, &face.quality_inputs());
+        if fidelity.is_some_and(|fidelity| fidelity < Fidelity::LEAST_TO_ENROLL) {
+            face.quality.defect.get_or_insert(Defect::Poor);
         }
+        Description { features, fidelity }
+    }
+
+    pub fn fidelity(&self, features: &Features, quality_inputs: &[f32]) -> Option<Fidelity> {
+        let estimator = self.fidelity_estimator.as_ref()?;
+        let encoder = self.encoder(Encoding::default(), self.first_norm());
+        Some(estimator.estimate(&Symptoms::of(quality_inputs, features, &encoder)))
     }
 }

@@ -80,7 +80,7 @@ impl Verifier {
             .unwrap_or(REGIONS + 1)
     }
 
-    fn impostor_chance_of_at_least(&self, votes: usize) -> f64 {
+    pub fn impostor_chance_of_at_least(&self, votes: usize) -> f64 {
         (votes..=REGIONS)
             .map(|votes| beta_binomial(votes, REGIONS, self.impostor_shape))
             .sum()

@@ -9,8 +9,9 @@ use super::fault::{Code, Fault, Result};
 use super::input::{Descriptor, Template};
 use super::models::Models;
 use crate::collection::{Collection, NormTag};
-use crate::dfm::bstring::BString;
+use crate::dfm::cohort::Cohort;
 use crate::dfm::encoder::Encoder;
+use crate::dfm::imprint::Imprint;
 use crate::dfm::norm::Norm;
 use crate::model::Model;
 use crate::store::{self, Store};
@@ -21,22 +22,23 @@ const CODECS_PER_COLLECTION: usize = 2;
 /// All that it takes to make b-strings under one norm.
 pub struct Codec {
     pub model: Arc<Model>,
-    pub encoder: Encoder,
+    pub encoder: Arc<Encoder>,
+    pub cohort: Option<Cohort>,
     pub norm: NormTag,
 }
 
 impl Codec {
     /// `dimensions` is the length of the collection's features, if that is fixed yet.
-    pub fn bits(&self, descriptor: &Descriptor, dimensions: Option<usize>) -> Result<BString> {
+    pub fn imprint(&self, descriptor: &Descriptor, dimensions: Option<usize>) -> Result<Imprint> {
         match descriptor {
             Descriptor::Template(template) => {
                 self.check_template(template)
                     .map_err(|fault| fault.in_field("template"))?;
-                Ok(template.bits)
+                Ok(template.imprint)
             }
-            Descriptor::Features(features) => {
-                check_dimensions(features.dimensions(), dimensions)?;
-                Ok(self.encoder.encode(features))
+            Descriptor::Features(description) => {
+                check_dimensions(description.features.dimensions(), dimensions)?;
+                Ok(description.imprint(&self.encoder))
             }
         }
     }
@@ -59,7 +61,7 @@ impl Codec {
                 "it was made by another model, encoding or collection's norm",
             ));
         }
-        if !self.encoder.encoding.accepts(&template.bits) {
+        if !self.encoder.encoding.accepts(&template.imprint.bits) {
             let why = "this collection's encoding never sets that number of bits";
             return Err(Code::BadTemplate.because(why));
         }
@@ -111,15 +113,25 @@ impl Codecs {
         }
         let model = self.models.of(collection)?;
         let norm = load.await?.ok_or_else(Fault::overtaken)?;
-        let encoder = model.encoder(collection.settings.encoding, norm);
-        let codec = Arc::new(Codec {
-            model,
-            encoder,
-            norm: tag.clone(),
-        });
 
         let mut cache = self.cache.lock();
+        // All new collections have the same norm, whose cohort is then encoded only once.
+        let shared = cache
+            .values()
+            .flatten()
+            .find(|codec| codec.norm == *tag)
+            .cloned();
+        let codec = shared.unwrap_or_else(|| {
+            let encoder = Arc::new(model.encoder(collection.settings.encoding, norm));
+            Arc::new(Codec {
+                cohort: model.cohort(&encoder),
+                model,
+                encoder,
+                norm: tag.clone(),
+            })
+        });
         let own = cache.entry(collection.id).or_default();
+        own.retain(|known| known.norm != *tag);
         own.insert(0, codec.clone());
         own.truncate(CODECS_PER_COLLECTION);
         Ok(codec)

@@ -1,25 +1,41 @@
-//! Whether two faces are taken for one person's.
+//! What it takes to decide in a collection, as of one moment.
 
-use crate::dfm::bstring::fraction;
-use crate::gallery::Neighbour;
+use std::sync::Arc;
+
+use tokio::task::spawn_blocking;
+
+use super::codecs::Codec;
+use super::fault::{Code, Result};
+use super::galleries::View;
+use crate::dfm::calibration::Calibration;
+use crate::dfm::cohort::Cohort;
+use crate::dfm::decision::{Decider, Decision};
+use crate::dfm::imprint::Imprint;
+use crate::dfm::rivals::Stakes;
+use crate::gallery::Entry;
 use crate::store::FaceOwner;
 
-/// A distance against a threshold, both in bits. Without a threshold nothing matches.
-#[derive(Clone, Copy, Debug)]
-pub struct Decision {
-    pub differing: u32,
-    pub threshold: Option<u32>,
+/// A face that a search found, and whose it is.
+pub struct FoundFace {
+    pub owner: FaceOwner,
+    pub imprint: Imprint,
 }
 
-impl Decision {
-    pub fn is_match(&self) -> bool {
-        self.threshold
-            .is_some_and(|threshold| self.differing <= threshold)
-    }
-
-    pub fn distance(&self) -> f64 {
-        fraction(self.differing)
-    }
+/// Takes one of the `owners` for each entry. Those without one have been deleted since the
+/// scan.
+pub fn found_faces(
+    entries: &[Entry],
+    owners: impl IntoIterator<Item = Option<FaceOwner>>,
+) -> Vec<FoundFace> {
+    let found = |(entry, owner): (&Entry, Option<FaceOwner>)| {
+        let owner = owner?;
+        let imprint = Imprint {
+            bits: entry.bits,
+            fidelity: owner.fidelity,
+        };
+        Some(FoundFace { owner, imprint })
+    };
+    entries.iter().zip(owners).filter_map(found).collect()
 }
 
 /// A subject whom a probe may be, by the face that is nearest to it.
@@ -28,26 +44,58 @@ pub struct Candidate {
     pub decision: Decision,
 }
 
-/// Takes one of the `owners` for each neighbour. Those without one have been deleted since the
-/// scan.
-pub fn candidates(
-    neighbours: &[Neighbour],
-    owners: impl IntoIterator<Item = Option<FaceOwner>>,
-    threshold: Option<u32>,
-) -> Vec<Candidate> {
-    let candidate = |(neighbour, owner): (&Neighbour, Option<FaceOwner>)| {
-        let decision = Decision {
-            differing: neighbour.differing,
-            threshold,
-        };
-        Some(Candidate {
-            owner: owner?,
-            decision,
+#[derive(Clone)]
+pub struct Court {
+    pub codec: Arc<Codec>,
+    pub view: Arc<View>,
+    calibration: Calibration,
+}
+
+impl Court {
+    /// The codec is for the view's norm.
+    pub async fn new(codec: Arc<Codec>, view: Arc<View>) -> Result<Self> {
+        let calibration = view.collection.calibration.ok_or_else(|| {
+            let why = "the collection's thresholds are being measured again; try again shortly";
+            Code::Unavailable.because(why)
+        })?;
+        if codec
+            .cohort
+            .as_ref()
+            .is_some_and(|cohort| !cohort.is_encoded())
+        {
+            let codec = codec.clone();
+            spawn_blocking(move || codec.cohort.iter().for_each(Cohort::encode)).await?;
+        }
+        Ok(Self {
+            codec,
+            view,
+            calibration,
         })
-    };
-    neighbours
-        .iter()
-        .zip(owners)
-        .filter_map(candidate)
-        .collect()
+    }
+
+    pub fn decider(&self) -> Decider<'_> {
+        Decider {
+            scale: self.view.collection.scale(),
+            cohort: self.codec.cohort.as_ref(),
+            evidence: self.calibration.evidence.as_ref(),
+            panel: self.view.panel(),
+        }
+    }
+
+    /// Judges the faces that a search found for a probe, the nearest first.
+    pub fn candidates(
+        &self,
+        probe: Imprint,
+        found: Vec<FoundFace>,
+        stakes: Stakes,
+    ) -> Vec<Candidate> {
+        let decider = self.decider();
+        let profiles = Vec::from_iter(found.iter().map(|face| decider.profile(face.imprint)));
+        let decisions = decider.decide_among(&decider.profile(probe), &profiles, stakes);
+        let candidate = |(face, decision): (FoundFace, _)| Candidate {
+            owner: face.owner,
+            decision,
+        };
+        found.into_iter().zip(decisions).map(candidate).collect()
+    }
 }

@@ -1,17 +1,21 @@
 //! Subjects that identify would take for each other. Comparing all with all takes many minutes at a
 //! million faces, so each page does a bounded share of the work and says how far it has come.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::codecs::Codecs;
+use super::decision::Court;
 use super::fault::Result;
 use super::galleries::{Galleries, View};
 use super::lookup::find_collection;
 use super::names::Name;
 use super::search::Searcher;
 use crate::collection::{Collection, Index};
+use crate::dfm::decision::Decision;
+use crate::dfm::imprint::Imprint;
 use crate::gallery::{Entry, Gallery, Probe};
-use crate::store::{Store, SubjectPair};
+use crate::store::{FaceOwner, Store, SubjectPair};
 
 /// Each is about a second's worth.
 const COMPARISONS_PER_PAGE: usize = 1 << 28;
@@ -21,12 +25,13 @@ const MATCHES_PER_FACE: usize = 32;
 pub struct Duplicate {
     pub older: String,
     pub newer: String,
-    pub differing: u32,
+    pub decision: Decision,
 }
 
 pub struct DuplicatePage {
     /// Nearest first.
     pub duplicates: Vec<Duplicate>,
+    /// Of a typical pair.
     pub threshold: Option<u32>,
     /// The subject after which the next page starts.
     pub next: Option<i64>,
@@ -34,7 +39,7 @@ pub struct DuplicatePage {
     pub progress: f64,
 }
 
-/// A page before its subjects are named.
+/// The pairs of a page that are near enough to be judged.
 #[derive(Default)]
 struct PairPage {
     pairs: Vec<SubjectPair>,
@@ -45,6 +50,7 @@ struct PairPage {
 
 pub struct Duplicates {
     pub(super) store: Store,
+    pub(super) codecs: Arc<Codecs>,
     pub(super) galleries: Arc<Galleries>,
     pub(super) searcher: Searcher,
 }
@@ -55,8 +61,9 @@ impl Duplicates {
         let row = find_collection(&self.store, collection).await?;
         let view = self.galleries.view(&row).await?;
         let collection = &view.collection;
-        let threshold = collection.identify_threshold();
-        let page = match (threshold, collection.settings.index) {
+        let court = Court::new(self.codecs.of(collection).await?, view.clone()).await?;
+        let loosest = collection.loosest_threshold(collection.settings.false_accept_rate);
+        let page = match (loosest, collection.settings.index) {
             (None, _) => PairPage::default(),
             (Some(_), Index::Memory) => self.page_in_memory(view.clone(), after).await?,
             (Some(threshold), Index::Postgres) => {
@@ -64,33 +71,30 @@ impl Duplicates {
             }
         };
         Ok(DuplicatePage {
-            duplicates: self.named(collection, page.pairs).await?,
-            threshold,
+            duplicates: self.matching(court, page.pairs).await?,
+            threshold: collection.typical_threshold(collection.lifecycle.faces),
             next: page.next,
             // The faces that are left are compared only with each other.
             progress: 1.0 - page.share_left.powi(2),
         })
     }
 
-    async fn named(
-        &self,
-        collection: &Collection,
-        mut pairs: Vec<SubjectPair>,
-    ) -> Result<Vec<Duplicate>> {
-        pairs.sort_by_key(|pair| (pair.differing, pair.older, pair.newer));
-        let ids: Vec<i64> = pairs
+    async fn matching(&self, court: Court, pairs: Vec<SubjectPair>) -> Result<Vec<Duplicate>> {
+        let faces: HashSet<Entry> = pairs
             .iter()
             .flat_map(|pair| [pair.older, pair.newer])
             .collect();
-        let names = self.store.subject_names(collection.id, &ids).await?;
-        let unless_deleted = |pair: SubjectPair| {
-            Some(Duplicate {
-                older: names.get(&pair.older)?.clone(),
-                newer: names.get(&pair.newer)?.clone(),
-                differing: pair.differing,
-            })
-        };
-        Ok(pairs.into_iter().filter_map(unless_deleted).collect())
+        let faces = Vec::from_iter(faces);
+        let owners = self.store.owners(court.view.collection.id, &faces).await?;
+        let still_there = faces
+            .into_iter()
+            .zip(owners)
+            .filter_map(|(face, owner)| Some((face, owner?)));
+        let owners = still_there.collect();
+        self.searcher
+            .pool
+            .run_admitted(move || judge(&court, &pairs, &owners))
+            .await
     }
 
     async fn page_in_postgres(
@@ -122,13 +126,45 @@ impl Duplicates {
             let (entries, next) = entries_of_page(&later, after);
             let faces_left = next.map_or(0, |next| later.after(next).faces());
             PairPage {
-                pairs: matching_pairs(&searcher, &view.collection, &later, &entries),
+                pairs: near_pairs(&searcher, &view.collection, &later, &entries),
                 next,
                 share_left: faces_left as f64 / view.gallery.faces().max(1) as f64,
             }
         };
         self.searcher.pool.run(search).await
     }
+}
+
+/// The `pairs` that match, nearest first. They come in order of their subjects.
+fn judge(
+    court: &Court,
+    pairs: &[SubjectPair],
+    owners: &HashMap<Entry, FaceOwner>,
+) -> Vec<Duplicate> {
+    let collection = &court.view.collection;
+    let stakes = collection.search_stakes(collection.settings.false_accept_rate);
+    let decider = court.decider();
+    let profile = |(face, owner): (&Entry, &FaceOwner)| {
+        (
+            *face,
+            decider.profile(Imprint {
+                bits: face.bits,
+                fidelity: owner.fidelity,
+            }),
+        )
+    };
+    let profiles: HashMap<_, _> = owners.iter().map(profile).collect();
+    let if_matching = |SubjectPair { older, newer }: &SubjectPair| {
+        let decision = decider.decide(profiles.get(older)?, profiles.get(newer)?, stakes);
+        decision.is_match().then(|| Duplicate {
+            older: owners[older].subject.clone(),
+            newer: owners[newer].subject.clone(),
+            decision,
+        })
+    };
+    let mut duplicates: Vec<Duplicate> = pairs.iter().filter_map(if_matching).collect();
+    duplicates.sort_by_key(|duplicate| duplicate.decision.differing);
+    duplicates
 }
 
 /// The faces of the next whole subjects, and the last of those if more follow.
@@ -147,7 +183,7 @@ fn entries_of_page(later: &Gallery, after: i64) -> (Vec<Entry>, Option<i64>) {
 }
 
 /// The pairs of one of the `entries` and a newer subject in `later`.
-fn matching_pairs(
+fn near_pairs(
     searcher: &Searcher,
     collection: &Collection,
     later: &Gallery,
@@ -155,25 +191,33 @@ fn matching_pairs(
 ) -> Vec<SubjectPair> {
     let probe = |entry: &Entry| Probe {
         matches_only: true,
-        ..collection.probe(entry.bits, MATCHES_PER_FACE)
+        ..collection.probe(
+            entry.bits,
+            MATCHES_PER_FACE,
+            collection.settings.false_accept_rate,
+        )
     };
     let probes: Vec<Probe> = entries.iter().map(probe).collect();
-    let mut least_differing = BTreeMap::new();
-    for (entry, matches) in entries
+    let mut nearest = BTreeMap::new();
+    for (&older, found) in entries
         .iter()
         .zip(searcher.scan(collection, later, &probes))
     {
-        for other in matches.iter().filter(|other| other.subject > entry.subject) {
-            let least = least_differing
-                .entry((entry.subject, other.subject))
-                .or_insert(u32::MAX);
-            *least = other.differing.min(*least);
+        for newer in found.iter().filter(|other| other.subject > older.subject) {
+            let pair = (
+                newer.differing,
+                SubjectPair {
+                    older,
+                    newer: newer.entry(),
+                },
+            );
+            let known = nearest
+                .entry((older.subject, newer.subject))
+                .or_insert(pair);
+            if newer.differing < known.0 {
+                *known = pair;
+            }
         }
     }
-    let pair = |((older, newer), differing)| SubjectPair {
-        older,
-        newer,
-        differing,
-    };
-    least_differing.into_iter().map(pair).collect()
+    nearest.into_values().map(|(_, pair)| pair).collect()
 }

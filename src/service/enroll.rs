@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use super::decision::candidates;
+use super::decision::{Court, found_faces};
 use super::extract::Extractor;
 use super::fault::{Code, Result};
 use super::galleries::Galleries;
 use super::lookup::find_collection;
 use super::names::Name;
 use super::pending::{self, Enrolled, Enrollment, PendingFace, ReadyFace};
+use super::rate::CallRate;
 use super::renorm;
 use super::search::Searcher;
 use super::write::Write;
 use super::writes::Writes;
+use crate::gallery::Neighbour;
 use crate::model::Model;
 use crate::store::Store;
 
@@ -22,6 +24,8 @@ pub struct EnrollOptions {
     pub main_face: bool,
     /// Refuse a face that matches another subject.
     pub unique: bool,
+    /// For `unique`.
+    pub rate: CallRate,
 }
 
 #[derive(Clone)]
@@ -53,7 +57,7 @@ impl Enroller {
         };
         let face = self.extractor.pool.run(admit).await??;
         let enroller = self.clone();
-        let store = async move |write| enroller.store(write, &model, face, options.unique).await;
+        let store = async move |write| enroller.store(write, &model, face, options).await;
         self.writes.run(collection, store).await
     }
 
@@ -62,14 +66,15 @@ impl Enroller {
         mut write: Write,
         model: &Model,
         face: PendingFace,
-        unique: bool,
+        options: EnrollOptions,
     ) -> Result<Enrolled> {
         let ready = pending::encode(&mut write, model, vec![face]).await?;
         if let Some(refusal) = ready.refusal {
             return Err(refusal);
         }
-        if unique {
-            self.check_unique(&mut write, &ready.faces[0]).await?;
+        if options.unique {
+            self.check_unique(&mut write, &ready.faces[0], options.rate)
+                .await?;
         }
         let enrolled = pending::store(&mut write, ready.faces).await?;
         renorm::start_if_due(&mut write).await?;
@@ -78,27 +83,41 @@ impl Enroller {
     }
 
     /// The lock keeps every other replica from enrolling the same person meanwhile.
-    async fn check_unique(&self, write: &mut Write, face: &ReadyFace) -> Result<()> {
+    async fn check_unique(
+        &self,
+        write: &mut Write,
+        face: &ReadyFace,
+        rate: CallRate,
+    ) -> Result<()> {
         let collection = write.collection().clone();
-        let threshold = collection.identify_threshold();
-        if threshold.is_none() && collection.lifecycle.faces > 0 {
+        let rate = rate.under(&collection.settings)?;
+        let view = self.galleries.view(&collection).await?;
+        let court = Court::new(write.codec(&collection.norm).await?, view).await?;
+        if collection.typical_threshold(1).is_none() && collection.lifecycle.faces > 0 {
             return Err(Code::Conflict.because(
                 "the collection has no thresholds yet, so `unique` cannot be checked; enroll more \
                  subjects first",
             ));
         }
-        let view = self.galleries.view(&collection).await?;
         // Two, since the nearest may be the face's own subject.
-        let probe = collection.probe(face.bits, 2);
-        let nearest = self.searcher.nearest(&view, vec![probe]).await?.concat();
-        let owners = write.db.owners(&nearest).await?;
-        for candidate in candidates(&nearest, owners, threshold) {
-            let subject = candidate.owner.subject;
-            if candidate.decision.is_match() && subject != *face.pending.subject {
-                let why = format!("this face matches the subject `{subject}`");
-                return Err(Code::AlreadyEnrolled.because(why).with("subject", subject));
-            }
-        }
-        Ok(())
+        let probe = collection.probe(face.imprint.bits, 2, rate);
+        let nearest = self
+            .searcher
+            .nearest(&court.view, vec![probe])
+            .await?
+            .concat();
+        let entries = Vec::from_iter(nearest.iter().map(Neighbour::entry));
+        let mut others = found_faces(&entries, write.db.owners(&entries).await?);
+        others.retain(|other| other.owner.subject != *face.pending.subject);
+        let candidates = court.candidates(face.imprint, others, collection.search_stakes(rate));
+        let Some(other) = candidates
+            .into_iter()
+            .find(|other| other.decision.is_match())
+        else {
+            return Ok(());
+        };
+        let subject = other.owner.subject;
+        let why = format!("this face matches the subject `{subject}`");
+        Err(Code::AlreadyEnrolled.because(why).with("subject", subject))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::fault::{Code, Fault, Result};
-use super::input::{DIMENSIONS, Descriptor, Input, features_of_graph, features_of_values};
+use super::input::{DIMENSIONS, Descriptor, Input, describe_graph, describe_values};
 use super::models::Models;
 use super::pool::Pool;
 use crate::dfm::features::Features;
@@ -31,6 +31,7 @@ impl Extracted {
             Defect::TooSmall(_) => Code::FaceTooSmall,
             Defect::Blurred => Code::FaceBlurred,
             Defect::BadlyFitted => Code::FaceBadlyFitted,
+            Defect::Poor => Code::FacePoor,
         };
         Err(code.because(defect))
     }
@@ -48,16 +49,14 @@ impl Extractor {
     pub fn faces(&self, model: &Model, input: Input, most: usize) -> Result<Vec<Extracted>> {
         let descriptor = match input {
             Input::Image(bytes) => return self.faces_in_photo(model, &bytes, most),
-            Input::Graph(jets) => Descriptor::Features(features_of_graph(model.kind, &jets)?),
-            Input::Features(values) => {
-                Descriptor::Features(features_of_values(model.kind, values)?)
-            }
+            Input::Graph(jets) => Descriptor::Features(describe_graph(model.kind, &jets)?),
+            Input::Features(values) => Descriptor::Features(describe_values(model.kind, values)?),
             Input::Stored {
                 model: maker,
-                features,
+                description,
             } => {
-                self.check_stored(model, &maker, &features)?;
-                Descriptor::Features(features)
+                self.check_stored(model, &maker, &description.features)?;
+                Descriptor::Features(description)
             }
             Input::Template(template) => Descriptor::Template(template),
         };
@@ -92,8 +91,8 @@ impl Extractor {
         })?;
         let image = EncodedImage::open(bytes)?;
         let _memory = self.pool.reserve_pixels(image.pixels());
-        let with_features = |face: Face| Extracted {
-            descriptor: Descriptor::Features(model.kind.features(face.embedding.values())),
+        let with_features = |mut face: Face| Extracted {
+            descriptor: Descriptor::Features(model.describe(&mut face)),
             face: Some(face),
         };
         Ok(engine

@@ -25,6 +25,7 @@ pub enum Code {
     FaceTooSmall,
     FaceBlurred,
     FaceBadlyFitted,
+    FacePoor,
     Unauthorized,
     Forbidden,
     NotFound,

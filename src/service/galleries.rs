@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use futures_util::TryStreamExt;
@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use super::fault::{Fault, Result};
 use super::pool::Pool;
 use crate::collection::{Collection, Index};
+use crate::dfm::panel::Panel;
 use crate::gallery::{Gallery, Neighbour, Packer, Probe};
 use crate::store::{Snapshot, Store};
 
@@ -23,11 +24,32 @@ const MOST_SUBJECTS_PATCHED_INLINE: usize = 4;
 /// A collection and its gallery as of one moment.
 pub struct View {
     pub collection: Collection,
+    /// Where PostgreSQL searches, it holds only the panel's subjects.
     pub gallery: Gallery,
+    panel: OnceLock<Panel>,
     /// The searches that will share the next pass over the gallery.
     pub waiting: Mutex<Vec<WaitingSearch>>,
     /// Every write that was acknowledged before this is in the view.
     as_of: Instant,
+}
+
+impl View {
+    pub fn panel(&self) -> &Panel {
+        self.panel.get_or_init(|| {
+            let entries = self.gallery.ends_of_every(self.collection.panel_stride());
+            Panel::of(&Vec::from_iter(
+                entries.map(|entry| (entry.subject, entry.bits)),
+            ))
+        })
+    }
+}
+
+/// The subjects whose number is a multiple of this are kept in memory.
+fn stride_in_memory(collection: &Collection) -> i64 {
+    match collection.settings.index {
+        Index::Memory => 1,
+        Index::Postgres => collection.panel_stride(),
+    }
 }
 
 pub struct WaitingSearch {
@@ -99,6 +121,7 @@ impl Galleries {
         let view = Arc::new(View {
             collection,
             gallery,
+            panel: OnceLock::new(),
             waiting: Mutex::default(),
             as_of,
         });
@@ -107,15 +130,14 @@ impl Galleries {
     }
 
     async fn gallery_of(&self, snapshot: &mut Snapshot, old: Option<Arc<View>>) -> Result<Gallery> {
-        if snapshot.collection.settings.index == Index::Postgres {
-            return Ok(Gallery::default());
-        }
+        let stride = stride_in_memory(&snapshot.collection);
         if let Some(old) = old
-            && old.collection.settings.index == Index::Memory
+            && stride_in_memory(&old.collection) == stride
             && old.collection.norm == snapshot.collection.norm
-            && let Some(changed) = snapshot.changed_since(old.collection.revision).await?
+            && let Some(mut changed) = snapshot.changed_since(old.collection.revision).await?
             && changed.len() <= MOST_SUBJECTS_PATCHED
         {
+            changed.retain(|subject| subject % stride == 0);
             let fresh = snapshot.entries_of(&changed).await?;
             let is_quick = changed.len() <= MOST_SUBJECTS_PATCHED_INLINE;
             let patch = move || old.gallery.with(&changed, &fresh);
@@ -125,7 +147,7 @@ impl Galleries {
                 self.pool.run_admitted(patch).await
             };
         }
-        load(snapshot).await
+        load(snapshot, stride).await
     }
 
     pub fn forget_all_but(&self, collections: &HashSet<i64>) {
@@ -133,10 +155,10 @@ impl Galleries {
     }
 }
 
-async fn load(snapshot: &mut Snapshot) -> Result<Gallery> {
+async fn load(snapshot: &mut Snapshot, stride: i64) -> Result<Gallery> {
     metrics::counter!("likeness_gallery_loads_total").increment(1);
     let mut packer = Packer::default();
-    let mut entries = pin!(snapshot.entries());
+    let mut entries = pin!(snapshot.entries(stride));
     while let Some(entry) = entries.try_next().await? {
         packer.extend([entry]);
     }

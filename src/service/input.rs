@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use super::fault::{Code, Result};
 use crate::collection::NormTag;
-use crate::dfm::bstring::BString;
 use crate::dfm::encoding::{ALL_LANDMARKS, JET_LENGTH};
 use crate::dfm::features::Features;
+use crate::dfm::imprint::{Description, Imprint};
 use crate::model::EngineKind;
 
 /// How many values a face can have.
@@ -24,7 +24,7 @@ pub enum Input {
     /// Features as an export holds them.
     Stored {
         model: String,
-        features: Features,
+        description: Description,
     },
     Template(Template),
 }
@@ -34,15 +34,15 @@ pub struct Template {
     pub norm: i32,
     /// The norm's fingerprint, which tells apart equal numbers from different collections.
     pub fingerprint: Option<String>,
-    pub bits: BString,
+    pub imprint: Imprint,
 }
 
 impl Template {
-    pub fn under(norm: &NormTag, bits: BString) -> Self {
+    pub fn under(norm: &NormTag, imprint: Imprint) -> Self {
         Self {
             norm: norm.number,
             fingerprint: Some(norm.fingerprint.clone()),
-            bits,
+            imprint,
         }
     }
 }
@@ -51,14 +51,14 @@ impl Template {
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "as for `Input`")]
 pub enum Descriptor {
-    Features(Features),
+    Features(Description),
     Template(Template),
 }
 
 impl Descriptor {
     pub fn features(&self) -> Option<&Features> {
         match self {
-            Self::Features(features) => Some(features),
+            Self::Features(description) => Some(&description.features),
             Self::Template(_) => None,
         }
     }
@@ -68,12 +68,12 @@ impl Descriptor {
     }
 }
 
-pub fn features_of_values(engine: EngineKind, values: Vec<f32>) -> Result<Features> {
+pub fn describe_values(engine: EngineKind, values: Vec<f32>) -> Result<Description> {
     check_values(&values).map_err(|why| Code::BadFeatures.because(why).in_field("features"))?;
-    Ok(engine.features(values))
+    Ok(engine.describe(values))
 }
 
-pub fn features_of_graph(engine: EngineKind, jets: &[Vec<f32>]) -> Result<Features> {
+pub fn describe_graph(engine: EngineKind, jets: &[Vec<f32>]) -> Result<Description> {
     let refusal = |why| Code::BadGraph.because(why).in_field("graph");
     check_jets(engine, jets).map_err(refusal)?;
     let mut amplitudes = jets.concat();
@@ -83,7 +83,7 @@ pub fn features_of_graph(engine: EngineKind, jets: &[Vec<f32>]) -> Result<Featur
         amplitudes = Features::new(amplitudes, jets[0].len()).values().collect();
     }
     check_values(&amplitudes).map_err(refusal)?;
-    Ok(engine.features(amplitudes))
+    Ok(engine.describe(amplitudes))
 }
 
 /// The error says what is wrong.

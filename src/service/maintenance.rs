@@ -12,7 +12,7 @@ use super::lookup::promptly;
 use super::renorm;
 use super::write::Write;
 use super::writes::Writes;
-use crate::collection::Collection;
+use crate::collection::{Collection, Index};
 use crate::store::Store;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -81,33 +81,49 @@ impl Maintenance {
         for collection in &collections {
             // One collection's trouble must not keep deleted faces in the others' galleries.
             match self.galleries.view(collection).await {
+                Ok(_) if collection.settings.index == Index::Postgres => {}
                 Ok(view) => faces += view.gallery.faces(),
                 Err(fault) => outcome = Err(fault),
             }
         }
         metrics::gauge!("likeness_gallery_faces").set(faces as f64);
+        let unusable = collections
+            .iter()
+            .filter_map(Collection::unusable_evidence)
+            .count();
+        metrics::gauge!("likeness_collections_with_unusable_evidence").set(unusable as f64);
         outcome
     }
 
-    /// Also takes up what a crash, another replica or an earlier version has left.
+    /// Also takes up what a crash, another replica or another version has left.
     async fn finish_collections_work(&self) {
         loop {
-            for collection in self.store.collections().await.unwrap_or_default() {
-                if has_work_left(&collection) && self.codecs.models.of(&collection).is_ok() {
-                    let _ = self.writes.run(&collection.name, next_piece_of_work).await;
-                }
-            }
+            self.work_on(has_work_left).await;
             // Each batch's commit asks for the next.
             let _ = tokio::time::timeout(POLL_INTERVAL, self.writes.renorm_under_way()).await;
+        }
+    }
+
+    /// After an upgrade, so that no call finds a collection without thresholds.
+    pub(super) async fn calibrate_outdated(&self) {
+        self.work_on(|collection| collection.calibration.is_none())
+            .await;
+    }
+
+    async fn work_on(&self, is_wanted: fn(&Collection) -> bool) {
+        for collection in self.store.collections().await.unwrap_or_default() {
+            if is_wanted(&collection) && self.codecs.models.of(&collection).is_ok() {
+                let _ = self.writes.run(&collection.name, next_piece_of_work).await;
+            }
         }
     }
 }
 
 fn has_work_left(collection: &Collection) -> bool {
-    collection.renorm.is_some() || collection.has_outdated_thresholds()
+    collection.renorm.is_some() || collection.calibration.is_none()
 }
 
-/// The commit itself replaces outdated thresholds.
+/// The commit itself calibrates.
 async fn next_piece_of_work(mut write: Write) -> Result<Collection> {
     renorm::next_batch(&mut write).await?;
     write.commit().await

@@ -3,17 +3,25 @@
 use std::sync::Arc;
 
 use super::codecs::{Codec, Codecs};
-use super::decision::{Candidate, Decision, candidates};
+use super::decision::{Candidate, Court, found_faces};
 use super::extract::{Extracted, Extractor, MAX_FACES};
 use super::fault::{Code, Fault, Result};
 use super::galleries::Galleries;
-use super::input::{Input, Template};
+use super::input::{Descriptor, Input, Template};
 use super::lookup::{find_collection, promptly};
 use super::names::Name;
+use super::rate::CallRate;
 use super::search::Searcher;
-use crate::dfm::bstring::BString;
+use crate::collection::Collection;
+use crate::dfm::decision::Decision;
+use crate::dfm::imprint::{Description, Imprint};
+use crate::dfm::rivals::Stakes;
+use crate::gallery::Neighbour;
 use crate::store::Store;
 use crate::vision::Face;
+
+/// Judging this many faces takes less time than handing them to a worker.
+const MOST_FACES_JUDGED_INLINE: usize = 16;
 
 /// The decision on one face of the input.
 pub struct Verification {
@@ -24,6 +32,7 @@ pub struct Verification {
 
 pub struct Identification {
     pub face: Option<Face>,
+    /// The nearest candidate's, or the typical one if there is none.
     pub threshold: Option<u32>,
     /// Distinct subjects, nearest first.
     pub candidates: Vec<Candidate>,
@@ -45,14 +54,15 @@ pub struct Comparison {
 }
 
 pub struct Encoded {
-    pub face: Option<Face>,
+    /// With what the engine made of it.
+    pub face: Option<(Face, Description)>,
     pub template: Template,
 }
 
 /// A face of the input, with its b-string.
 struct ProbeFace {
     extracted: Extracted,
-    bits: BString,
+    imprint: Imprint,
 }
 
 pub struct Matcher {
@@ -69,31 +79,64 @@ impl Matcher {
         collection: &Name,
         subject: &Name,
         input: Input,
+        rate: CallRate,
     ) -> Result<Verification> {
-        let found = promptly(self.store.collection_and_bits(collection, subject)).await?;
-        let (collection, enrolled) = found.ok_or_else(|| Fault::no_collection(collection))?;
-        let enrolled = enrolled.ok_or_else(|| Fault::no_subject(subject))?;
-        let codec = self.codecs.of(&collection).await?;
+        let (court, enrolled) = self.court_and_faces(collection, subject).await?;
+        let collection = &court.view.collection;
+        let stakes = Stakes {
+            false_accept_rate: rate.under(&collection.settings)?,
+            faces: enrolled.len(),
+        };
         let mut faces = self
-            .some_faces(&codec, collection.dimensions, input, 1)
+            .some_faces(&court.codec, collection.dimensions, input, 1)
             .await?;
         let probe = faces.swap_remove(0);
 
-        let nearest = enrolled
-            .iter()
-            .map(|bits| bits.differing(&probe.bits))
-            .min();
-        let differing = nearest.ok_or_else(|| {
+        let distance = |face: &Imprint| face.bits.differing(&probe.imprint.bits);
+        let nearest = enrolled.into_iter().min_by_key(distance).ok_or_else(|| {
             Code::NotFound.because(format!("the subject `{subject}` has no faces; enroll one"))
         })?;
-        let decision = Decision {
-            differing,
-            threshold: collection.threshold(enrolled.len()),
-        };
+        let decider = court.decider();
+        let profiles = [probe.imprint, nearest].map(|face| decider.profile(face));
         Ok(Verification {
             face: probe.extracted.face,
-            decision,
+            decision: decider.decide(&profiles[0], &profiles[1], stakes),
         })
+    }
+
+    /// A subject's faces, under the court's norm.
+    async fn court_and_faces(
+        &self,
+        collection: &Name,
+        subject: &Name,
+    ) -> Result<(Court, Vec<Imprint>)> {
+        loop {
+            let found = promptly(self.store.collection_and_faces(collection, subject)).await?;
+            let (row, enrolled) = found.ok_or_else(|| Fault::no_collection(collection))?;
+            let enrolled = enrolled.ok_or_else(|| Fault::no_subject(subject))?;
+            let court = self.court(&row).await?;
+            if court.view.collection.norm == row.norm {
+                return Ok((court, enrolled));
+            }
+        }
+    }
+
+    async fn court(&self, row: &Collection) -> Result<Court> {
+        let view = self.galleries.view(row).await?;
+        Court::new(self.codecs.of(&view.collection).await?, view).await
+    }
+
+    /// Runs a job that judges so many faces.
+    async fn judge<T: Send + 'static>(
+        &self,
+        faces: usize,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        if faces <= MOST_FACES_JUDGED_INLINE {
+            Ok(job())
+        } else {
+            self.extractor.pool.run_admitted(job).await
+        }
     }
 
     pub async fn identify(
@@ -101,32 +144,47 @@ impl Matcher {
         collection: &Name,
         input: Input,
         limit: usize,
+        rate: CallRate,
     ) -> Result<Vec<Identification>> {
-        let row = find_collection(&self.store, collection).await?;
-        let view = self.galleries.view(&row).await?;
-        let collection = &view.collection;
-        let codec = self.codecs.of(collection).await?;
+        let court = self
+            .court(&find_collection(&self.store, collection).await?)
+            .await?;
+        let collection = &court.view.collection;
+        let rate = rate.under(&collection.settings)?;
         let faces = self
-            .faces(&codec, collection.dimensions, input, MAX_FACES)
+            .faces(&court.codec, collection.dimensions, input, MAX_FACES)
             .await?;
 
-        let probes = faces
-            .iter()
-            .map(|face| collection.probe(face.bits, limit))
-            .collect();
-        let nearest = self.searcher.nearest(&view, probes).await?;
+        let probe = |face: &ProbeFace| collection.probe(face.imprint.bits, limit, rate);
+        let nearest = self
+            .searcher
+            .nearest(&court.view, faces.iter().map(probe).collect())
+            .await?;
+        let entries = |found: &Vec<Neighbour>| Vec::from_iter(found.iter().map(Neighbour::entry));
+        let nearest = Vec::from_iter(nearest.iter().map(entries));
         let mut owners = self
             .store
             .owners(collection.id, &nearest.concat())
             .await?
             .into_iter();
-        let threshold = collection.identify_threshold();
-        let identify = |(face, neighbours): (ProbeFace, Vec<_>)| Identification {
-            face: face.extracted.face,
-            threshold,
-            candidates: candidates(&neighbours, &mut owners, threshold),
+
+        let stakes = collection.search_stakes(rate);
+        let typical_threshold = collection.typical_threshold(stakes.faces);
+        let judged = owners.len();
+        let identify = move |(face, entries): (ProbeFace, Vec<_>)| {
+            let candidates =
+                court.candidates(face.imprint, found_faces(&entries, &mut owners), stakes);
+            let nearest = candidates.first();
+            Identification {
+                face: face.extracted.face,
+                threshold: nearest.map_or(typical_threshold, |nearest| nearest.decision.threshold),
+                candidates,
+            }
         };
-        Ok(faces.into_iter().zip(nearest).map(identify).collect())
+        self.judge(judged, || {
+            faces.into_iter().zip(nearest).map(identify).collect()
+        })
+        .await
     }
 
     /// Takes at least one face and up to `most` from each input.
@@ -136,14 +194,21 @@ impl Matcher {
         a: Input,
         b: Input,
         most: usize,
+        rate: CallRate,
     ) -> Result<Comparison> {
         let in_a = |fault: Fault| fault.in_field("a");
         let in_b = |fault: Fault| fault.in_field("b");
-        let collection = find_collection(&self.store, collection).await?;
-        let codec = self.codecs.of(&collection).await?;
+        let court = self
+            .court(&find_collection(&self.store, collection).await?)
+            .await?;
+        let collection = &court.view.collection;
+        let stakes = Stakes {
+            false_accept_rate: rate.under(&collection.settings)?,
+            faces: 1,
+        };
         // Of `a`, a second face only shows that there are several.
         let a = self
-            .some_faces(&codec, collection.dimensions, a, most.min(2))
+            .some_faces(&court.codec, collection.dimensions, a, most.min(2))
             .await
             .map_err(in_a)?;
         let reference = &a[0];
@@ -151,7 +216,7 @@ impl Matcher {
             .dimensions
             .or(reference.extracted.descriptor.dimensions());
         let b = self
-            .some_faces(&codec, dimensions, b, most)
+            .some_faces(&court.codec, dimensions, b, most)
             .await
             .map_err(in_b)?;
 
@@ -161,15 +226,18 @@ impl Matcher {
         {
             reference.extracted.check_fit_to_enroll().map_err(in_a)?;
         }
-        let threshold = collection.threshold(1);
-        let verify = |probe: ProbeFace| Verification {
-            face: probe.extracted.face,
-            decision: Decision {
-                differing: reference.bits.differing(&probe.bits),
-                threshold,
-            },
+        let reference = reference.imprint;
+        let judged = b.len();
+        let verify_all = move || {
+            let decider = court.decider();
+            let reference = decider.profile(reference);
+            let verify = |probe: ProbeFace| Verification {
+                face: probe.extracted.face,
+                decision: decider.decide(&decider.profile(probe.imprint), &reference, stakes),
+            };
+            b.into_iter().map(verify).collect()
         };
-        let b = b.into_iter().map(verify).collect();
+        let b = self.judge(judged, verify_all).await?;
         Ok(Comparison {
             a: a.into_iter().map(|face| face.extracted.face).collect(),
             b,
@@ -182,9 +250,12 @@ impl Matcher {
         let faces = self
             .faces(&codec, collection.dimensions, input, MAX_FACES)
             .await?;
-        let encoded = |face: ProbeFace| Encoded {
-            face: face.extracted.face,
-            template: Template::under(&codec.norm, face.bits),
+        let encoded = |ProbeFace { extracted, imprint }| Encoded {
+            face: match extracted.descriptor {
+                Descriptor::Features(description) => extracted.face.zip(Some(description)),
+                Descriptor::Template(_) => None,
+            },
+            template: Template::under(&codec.norm, imprint),
         };
         Ok(faces.into_iter().map(encoded).collect())
     }
@@ -202,8 +273,8 @@ impl Matcher {
         let codec = codec.clone();
         let job = move || {
             let encode = |extracted: Extracted| {
-                let bits = codec.bits(&extracted.descriptor, dimensions)?;
-                Ok(ProbeFace { extracted, bits })
+                let imprint = codec.imprint(&extracted.descriptor, dimensions)?;
+                Ok(ProbeFace { extracted, imprint })
             };
             extractor
                 .faces(&codec.model, input, most)?

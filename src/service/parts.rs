@@ -91,6 +91,7 @@ impl Service {
             },
             duplicates: Duplicates {
                 store: store.clone(),
+                codecs: codecs.clone(),
                 galleries: galleries.clone(),
                 searcher,
             },
@@ -104,6 +105,7 @@ impl Service {
             pool,
         };
         service.collections.ensure_default().await?;
+        service.maintenance.calibrate_outdated().await;
         Ok(service)
     }
 }

@@ -12,6 +12,7 @@ use super::pool::run_under_lock;
 use super::write::Write;
 use crate::collection::Settings;
 use crate::dfm::bstring::BString;
+use crate::dfm::imprint::Imprint;
 use crate::model::Model;
 use crate::store::{FaceIdentity, NamedSubject, NewFace, PixelBox};
 
@@ -85,7 +86,7 @@ pub fn named_subject<'a>(name: &'a Name, metadata: &'a Option<Metadata>) -> Name
 /// A pending face with its b-strings.
 pub struct ReadyFace {
     pub pending: PendingFace,
-    pub bits: BString,
+    pub imprint: Imprint,
     /// Under the next norm, while a renorm is under way.
     next_bits: Option<BString>,
 }
@@ -102,7 +103,8 @@ impl ReadyFace {
         NewFace {
             id,
             subject,
-            bits: self.bits,
+            bits: self.imprint.bits,
+            fidelity: self.imprint.fidelity,
             next_bits: self.next_bits,
             bounds,
             features: descriptor
@@ -143,8 +145,8 @@ pub async fn encode(
     run_under_lock(move || {
         let mut faces = Vec::with_capacity(pending.len());
         for pending in pending {
-            let bits = match codec.bits(&pending.descriptor, dimensions) {
-                Ok(bits) => bits,
+            let imprint = match codec.imprint(&pending.descriptor, dimensions) {
+                Ok(imprint) => imprint,
                 Err(fault) => {
                     return ReadyFaces {
                         faces,
@@ -156,7 +158,7 @@ pub async fn encode(
             let next_bits = next.map(|(codec, features)| codec.encoder.encode(features));
             faces.push(ReadyFace {
                 pending,
-                bits,
+                imprint,
                 next_bits,
             });
         }
@@ -180,7 +182,7 @@ pub async fn store(write: &mut Write, faces: Vec<ReadyFace>) -> Result<Vec<Enrol
 
     let identity = |(face, &subject): (&ReadyFace, _)| FaceIdentity {
         subject,
-        bits: face.bits,
+        bits: face.imprint.bits,
     };
     let identities: Vec<FaceIdentity> = faces.iter().zip(&subjects).map(identity).collect();
     let mut of_old_subjects = identities.clone();

@@ -9,11 +9,12 @@ use super::input::Input;
 use super::lookup::find_collection;
 use super::names::Name;
 use super::pool::run_under_lock;
+use super::rate::CallRate;
 use super::write::Write;
 use super::writes::Writes;
 use crate::regional::Crop;
 use crate::regional::subspace::Subspace;
-use crate::regional::verifier::{LEAST_PEOPLE, Verifier};
+use crate::regional::verifier::{LEAST_PEOPLE, Verifier, count};
 use crate::store::Store;
 use crate::vision::Face;
 
@@ -25,6 +26,8 @@ pub struct Ballot {
     /// Row by row.
     pub votes: Vec<bool>,
     pub needed: usize,
+    /// How often a stranger gets this many votes.
+    pub stranger_chance: f64,
     pub face: Face,
 }
 
@@ -48,7 +51,13 @@ impl RegionalVoting {
             .await
     }
 
-    pub async fn verify(&self, collection: &Name, subject: &Name, input: Input) -> Result<Ballot> {
+    pub async fn verify(
+        &self,
+        collection: &Name,
+        subject: &Name,
+        input: Input,
+        rate: CallRate,
+    ) -> Result<Ballot> {
         let collection = find_collection(&self.store, collection).await?;
         let verifier = self
             .store
@@ -60,7 +69,8 @@ impl RegionalVoting {
                 Code::Conflict.because(why)
             })?;
         let enrolled = self.enrolled_crops(collection.id, subject).await?;
-        let rate_per_crop = collection.settings.false_accept_rate / enrolled.len() as f64;
+        let tries = enrolled.len() as f64;
+        let rate_per_crop = rate.under(&collection.settings)? / tries;
         let model = self.extractor.models.of(&collection)?;
         let extractor = self.extractor.clone();
         let vote = move || {
@@ -69,8 +79,10 @@ impl RegionalVoting {
             })?;
             let verifier: Verifier = postcard::from_bytes(&verifier).map_err(Fault::internal)?;
             let votes = verifier.votes(&Crop::new(&face.quality.crop), &enrolled);
+            let chance_per_crop = verifier.impostor_chance_of_at_least(count(&votes));
             Ok(Ballot {
                 votes,
+                stranger_chance: (tries * chance_per_crop).min(1.0),
                 needed: verifier.votes_needed(rate_per_crop),
                 face,
             })

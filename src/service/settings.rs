@@ -1,9 +1,9 @@
 //! Changing a collection's settings, and what each change takes.
 
 use super::fault::{Code, Fault, Result};
+use super::rate::check_rate;
 use super::write::Write;
 use crate::collection::{Index, Settings};
-use crate::dfm::calibration::FALSE_ACCEPT_RATES;
 use crate::dfm::encoding::Encoding;
 use crate::dfm::norm::Norm;
 use crate::model::{EngineKind, Model};
@@ -35,10 +35,7 @@ impl SettingsChange {
 
 pub fn validate(settings: &Settings) -> Result<()> {
     let refusal = |field, why: &str| Code::BadRequest.because(why).in_field(field);
-    if !FALSE_ACCEPT_RATES.contains(&settings.false_accept_rate) {
-        let why = "it must be from 0.000000001 to 0.1; 0.001 is one stranger in a thousand";
-        return Err(refusal("false_accept_rate", why));
-    }
+    check_rate(settings.false_accept_rate)?;
     settings
         .encoding
         .validate()

@@ -11,6 +11,7 @@ use super::names::{Metadata, Name};
 use super::write::Write;
 use super::writes::Writes;
 use crate::collection::Collection;
+use crate::dfm::imprint::Imprint;
 use crate::store::{NamedSubject, Store, StoredFace, Subject};
 
 /// Bounds the features that are in memory while all subjects are deleted.
@@ -202,7 +203,11 @@ fn no_such_face(id: Uuid) -> Fault {
 }
 
 fn with_template(collection: &Collection, face: StoredFace) -> Result<(StoredFace, Template)> {
-    let template = Template::under(&collection.norm, face.bits.ok_or_else(Fault::overtaken)?);
+    let imprint = Imprint {
+        bits: face.bits.ok_or_else(Fault::overtaken)?,
+        fidelity: face.fidelity,
+    };
+    let template = Template::under(&collection.norm, imprint);
     Ok((face, template))
 }
 

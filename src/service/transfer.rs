@@ -39,17 +39,14 @@ pub struct Header {
 pub struct Ending {
     pub faces: usize,
     pub fingerprint: String,
+    /// `None` if it is of another version.
     pub calibration: Option<Calibration>,
 }
 
 impl Ending {
     /// Whether the collection is just what the export held.
     fn describes(&self, collection: &Collection) -> bool {
-        self.faces == collection.lifecycle.faces
-            && self.fingerprint == collection.norm.fingerprint
-            && self
-                .calibration
-                .is_none_or(|calibration| calibration.is_plausible())
+        self.faces == collection.lifecycle.faces && self.fingerprint == collection.norm.fingerprint
     }
 }
 

@@ -10,10 +10,12 @@ use super::codecs::{Codec, Codecs};
 use super::fault::Result;
 use super::pool::run_under_lock;
 use crate::collection::{Collection, NormTag};
-use crate::dfm::calibration::{Evidence, SAMPLE_SIZE};
+use crate::dfm::calibration::Calibration;
+use crate::dfm::evidence::Hearing;
 use crate::dfm::features::Features;
 use crate::dfm::lifecycle::{FaceCount, Pace};
 use crate::dfm::norm::Norm;
+use crate::dfm::similarity::SimilarityScale;
 use crate::model::Model;
 use crate::store::{NamedSubject, NewFace, Store, Writer};
 
@@ -165,25 +167,36 @@ impl Write {
         Ok(tag)
     }
 
+    /// What `ask` makes of the collection's panel, under the present norm.
+    pub async fn hear<T: Send + 'static>(&mut self, ask: fn(Hearing) -> T) -> Result<T> {
+        let Collection {
+            norm, lifecycle, ..
+        } = self.collection().clone();
+        let codec = self.codec(&norm).await?;
+        let (panel, usual_loss) = self.db.panel().await?;
+        run_under_lock(move || {
+            ask(Hearing {
+                panel: &panel,
+                cohort: codec.cohort.as_ref(),
+                scale: SimilarityScale::of(codec.encoder.encoding),
+                usual_loss,
+                subjects: lifecycle.subjects,
+                subjects_in_norm: norm.subjects,
+            })
+        })
+        .await
+    }
+
     /// Measures the thresholds again.
     pub async fn calibrate(&mut self) -> Result<()> {
-        let model = self.model()?;
-        let sample = self.db.sample_of_subjects(SAMPLE_SIZE).await?;
+        let calibration = self.hear(Calibration::of).await?;
         let collection = self.collection();
-        let encoding = collection.settings.encoding;
-        let subjects = collection.lifecycle.subjects;
-        let subjects_in_norm = collection.norm.subjects;
-        let calibrate = move || {
-            model.calibrate(
-                encoding,
-                Evidence {
-                    sample: &sample,
-                    subjects,
-                    subjects_in_norm,
-                },
-            )
-        };
-        collection.calibration = run_under_lock(calibrate).await?;
+        if let Some(why) = calibration.unusable
+            && collection.unusable_evidence() != Some(why)
+        {
+            tracing::warn!(collection = collection.name, %why, "the evidence is unusable");
+        }
+        collection.calibration = Some(calibration);
         collection.lifecycle.mark_calibrated();
         Ok(())
     }
@@ -196,7 +209,7 @@ impl Write {
     pub async fn commit_at(mut self, pace: Pace) -> Result<Collection> {
         let collection = &self.db.collection;
         let is_due =
-            collection.lifecycle.is_calibration_due(pace) || collection.has_outdated_thresholds();
+            collection.lifecycle.is_calibration_due(pace) || collection.calibration.is_none();
         // A replica without the model can still delete faces; the next write elsewhere calibrates.
         if is_due && self.model().is_ok() {
             self.calibrate().await?;

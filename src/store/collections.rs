@@ -7,6 +7,8 @@ use super::connection::Store;
 use super::error::Result;
 use crate::collection::Collection;
 use crate::dfm::bstring::BString;
+use crate::dfm::fidelity::Fidelity;
+use crate::dfm::imprint::Imprint;
 
 impl Store {
     pub async fn collection(&self, name: &str) -> Result<Option<Collection>> {
@@ -20,25 +22,40 @@ impl Store {
         Ok(select.fetch_all(&mut *self.reader().await?).await?)
     }
 
-    /// The collection and, if it has this subject, the subject's b-strings, as of one moment.
-    pub async fn collection_and_bits(
+    /// The collection and, if it has this subject, the subject's faces, as of one moment. The
+    /// oldest is first.
+    pub async fn collection_and_faces(
         &self,
         collection: &str,
         subject: &str,
-    ) -> Result<Option<(Collection, Option<Vec<BString>>)>> {
+    ) -> Result<Option<(Collection, Option<Vec<Imprint>>)>> {
         let select = concat!(
-            "SELECT c.*, (
-                 SELECT ARRAY(SELECT ",
+            "SELECT c.*, s.id IS NOT NULL AS has_subject, own.* FROM collections c
+             LEFT JOIN subjects s ON s.collection = c.id AND s.name = $2, LATERAL (
+                 SELECT array_agg(quality ORDER BY id) AS qualities, array_agg(",
             bits_under!("(c.norm -> 'number')::int"),
-            "        FROM faces WHERE collection = c.id AND subject = s.id)
-                 FROM subjects s WHERE collection = c.id AND name = $2
-             ) AS bits
-             FROM collections c WHERE name = $1"
+            "        ORDER BY id) AS bits
+                 FROM faces WHERE collection = c.id AND subject = s.id
+             ) own
+             WHERE c.name = $1"
         );
         let select = query(select).bind(collection).bind(subject);
         let Some(row) = select.fetch_optional(&mut *self.reader().await?).await? else {
             return Ok(None);
         };
-        Ok(Some((Collection::from_row(&row)?, row.try_get("bits")?)))
+        let has_subject: bool = row.try_get("has_subject")?;
+        let bits: Option<Vec<BString>> = row.try_get("bits")?;
+        let fidelities: Option<Vec<Option<Fidelity>>> = row.try_get("qualities")?;
+        let faces = bits
+            .into_iter()
+            .flatten()
+            .zip(fidelities.into_iter().flatten());
+        let faces = faces
+            .map(|(bits, fidelity)| Imprint { bits, fidelity })
+            .collect();
+        Ok(Some((
+            Collection::from_row(&row)?,
+            has_subject.then_some(faces),
+        )))
     }
 }

@@ -1,4 +1,4 @@
-//! How b-strings and features lie in their columns.
+//! How b-strings, features and fidelities lie in their columns.
 
 use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
@@ -8,6 +8,7 @@ use sqlx::{Decode, Encode, Postgres, Type};
 
 use crate::dfm::bstring::{BITS, BString};
 use crate::dfm::features::Features;
+use crate::dfm::fidelity::Fidelity;
 
 /// A face has one column for odd norms and one for even norms, so that a renorm fills one while the
 /// other serves. This is the SQL that chooses by the norm whose number is the expression `$norm`.
@@ -77,5 +78,31 @@ impl Type<Postgres> for Features {
 impl Decode<'_, Postgres> for Features {
     fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
         Ok(Self::from_bytes(value.as_bytes()?))
+    }
+}
+
+/// `smallint`, in hundredths.
+impl Type<Postgres> for Fidelity {
+    fn type_info() -> PgTypeInfo {
+        <i16 as Type<Postgres>>::type_info()
+    }
+}
+
+impl PgHasArrayType for Fidelity {
+    fn array_type_info() -> PgTypeInfo {
+        i16::array_type_info()
+    }
+}
+
+impl Encode<'_, Postgres> for Fidelity {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
+        Encode::<Postgres>::encode(i16::from(self.hundredths()), buffer)
+    }
+}
+
+impl Decode<'_, Postgres> for Fidelity {
+    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+        let hundredths: i16 = Decode::<Postgres>::decode(value)?;
+        Ok(Self::new(f64::from(hundredths) / 100.0).ok_or("a quality is from 1 to 99")?)
     }
 }

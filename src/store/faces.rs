@@ -1,7 +1,7 @@
 //! Faces: b-strings, and what is kept beside them.
 
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, Row, query, query_as, query_scalar};
+use sqlx::{FromRow, Row, query, query_as};
 use uuid::Uuid;
 
 use super::columns::{bits_under, by_parity};
@@ -11,7 +11,9 @@ use super::writer::Writer;
 use crate::collection::Collection;
 use crate::dfm::bstring::BString;
 use crate::dfm::features::Features;
+use crate::dfm::fidelity::{Fidelity, usual_loss};
 use crate::dfm::lifecycle::FaceCount;
+use crate::dfm::panel::Panel;
 
 /// x, y, width and height.
 pub type PixelBox = [i32; 4];
@@ -23,6 +25,7 @@ pub struct StoredFace {
     pub subject: String,
     /// `None` if it was enrolled under a later norm than the one that was asked for.
     pub bits: Option<BString>,
+    pub fidelity: Option<Fidelity>,
     pub bounds: Option<PixelBox>,
 }
 
@@ -32,6 +35,7 @@ impl FromRow<'_, PgRow> for StoredFace {
             id: row.try_get("id")?,
             subject: row.try_get("subject")?,
             bits: row.try_get("bits")?,
+            fidelity: row.try_get("quality")?,
             bounds: row.try_get("box")?,
         })
     }
@@ -43,6 +47,7 @@ pub struct NewFace {
     pub bits: BString,
     /// Under the next norm, while a renorm is under way.
     pub next_bits: Option<BString>,
+    pub fidelity: Option<Fidelity>,
     pub bounds: Option<PixelBox>,
     pub features: Option<Features>,
     pub crop: Option<Vec<u8>>,
@@ -59,7 +64,7 @@ pub struct FaceIdentity {
 macro_rules! select_faces_where {
     ($rest:literal) => {
         concat!(
-            "SELECT f.id, s.name AS subject, box, ",
+            "SELECT f.id, s.name AS subject, box, quality, ",
             bits_under!("$2"),
             " AS bits FROM faces f JOIN subjects s ON s.collection = $1 AND s.id = f.subject
              WHERE f.collection = $1 AND ",
@@ -162,13 +167,14 @@ impl Writer {
 
     pub async fn insert_faces(&mut self, faces: &[NewFace]) -> Result<()> {
         let insert = concat!(
-            "INSERT INTO faces (collection, id, subject, box, features, crop, bits_odd, bits_even)
-             SELECT $1, id, subject, box::int[], features, crop, ",
+            "INSERT INTO faces
+                 (collection, id, subject, box, features, crop, quality, bits_odd, bits_even)
+             SELECT $1, id, subject, box::int[], features, crop, quality, ",
             by_parity!("$2", "bits", "next_bits"),
             ", ",
             by_parity!("$2", "next_bits", "bits"),
-            " FROM unnest($3, $4, $5, $6, $7::text[], $8, $9)
-             AS new (id, subject, bits, next_bits, box, features, crop)"
+            " FROM unnest($3, $4, $5, $6, $7::text[], $8, $9, $10)
+             AS new (id, subject, bits, next_bits, box, features, crop, quality)"
         );
         query(insert)
             .bind(self.collection.id)
@@ -182,6 +188,7 @@ impl Writer {
                 face.features.as_ref().map(Features::to_bytes)
             }))
             .bind(column(faces, |face| face.crop.as_deref()))
+            .bind(column(faces, |face| face.fidelity))
             .execute(&mut *self.transaction)
             .await?;
         self.changed_subjects
@@ -227,28 +234,28 @@ impl Writer {
         Ok(moved.rows_affected() as usize)
     }
 
-    /// The oldest b-string of each of up to `wanted` subjects, spread evenly over the collection's
-    /// history.
-    pub async fn sample_of_subjects(&mut self, wanted: usize) -> Result<Vec<BString>> {
+    /// With the loss of fidelity that is usual among its subjects' oldest and newest faces.
+    pub async fn panel(&mut self) -> Result<(Panel, Option<f64>)> {
         let select = concat!(
-            "WITH numbered AS (
-                 SELECT id, row_number() OVER (ORDER BY id) AS place
-                 FROM subjects WHERE collection = $1
-             )
-             SELECT bits FROM numbered, LATERAL (SELECT ",
+            "WITH own AS NOT MATERIALIZED (SELECT id, subject, quality, ",
             bits_under!("$2"),
-            "    AS bits FROM faces WHERE collection = $1 AND subject = numbered.id
-                 ORDER BY id LIMIT 1
-             ) oldest
-             WHERE place * $3 % $4 < $3 ORDER BY place"
+            " AS bits FROM faces WHERE collection = $1)
+             SELECT s.id, bits, quality FROM subjects s, LATERAL (
+                 (SELECT * FROM own WHERE subject = s.id ORDER BY id LIMIT 1)
+                 UNION ALL
+                 (SELECT * FROM own WHERE subject = s.id ORDER BY id DESC LIMIT 1)
+             ) ends
+             WHERE s.collection = $1 AND s.id % $3 = 0 ORDER BY s.id, ends.id"
         );
-        Ok(query_scalar(select)
+        let rows: Vec<(i64, BString, Option<Fidelity>)> = query_as(select)
             .bind(self.collection.id)
             .bind(self.collection.norm.number)
-            .bind(wanted as i64)
-            .bind(self.collection.lifecycle.subjects.max(1) as i64)
+            .bind(self.collection.panel_stride())
             .fetch_all(&mut *self.transaction)
-            .await?)
+            .await?;
+        let split = |(subject, bits, fidelity)| ((subject, bits), fidelity);
+        let (faces, fidelities): (Vec<_>, _) = rows.into_iter().map(split).unzip();
+        Ok((Panel::of(&faces), usual_loss(fidelities)))
     }
 
     /// The next faces in order of id, in a collection where all have features.

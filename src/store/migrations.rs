@@ -6,8 +6,10 @@ use sqlx::{Connection, PgConnection, SqlSafeStr, raw_sql};
 
 /// In order. The database keeps each one's checksum, so a released one is never edited. They are
 /// listed here because sqlx's macro for this has the whole of sqlx compiled a second time.
-const MIGRATIONS: [(&str, &str); 1] =
-    [("tables", include_str!("../../migrations/0001_tables.sql"))];
+const MIGRATIONS: [(&str, &str); 2] = [
+    ("tables", include_str!("../../migrations/0001_tables.sql")),
+    ("quality", include_str!("../../migrations/0002_quality.sql")),
+];
 
 /// In one transaction, since a session's own lock would not survive a pooler.
 pub async fn migrate(connection: &mut PgConnection) -> Result<()> {

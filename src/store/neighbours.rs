@@ -14,7 +14,8 @@ use super::error::Result;
 use super::writer::Writer;
 use crate::collection::Collection;
 use crate::dfm::bstring::BString;
-use crate::gallery::{Neighbour, Probe};
+use crate::dfm::fidelity::Fidelity;
+use crate::gallery::{Entry, Neighbour, Probe};
 
 /// Grouping a billion rows by subject would cost far more than asking for this many times as many
 /// faces, and again if they belong to too few subjects.
@@ -26,57 +27,58 @@ pub struct FaceOwner {
     pub face_id: Uuid,
     pub subject: String,
     pub metadata: Option<Box<RawValue>>,
+    pub fidelity: Option<Fidelity>,
 }
+
+/// The place of a face, its id, its subject's name and metadata, and its fidelity.
+type OwnerRow = (i64, Uuid, String, Option<Box<RawValue>>, Option<Fidelity>);
 
 /// Two subjects, by their faces that are nearest to each other.
+#[derive(Clone, Copy)]
 pub struct SubjectPair {
-    pub older: i64,
-    pub newer: i64,
-    pub differing: u32,
+    pub older: Entry,
+    pub newer: Entry,
 }
 
-/// For each neighbour its owner, or `None` if the face has been deleted since it was found.
+/// For each face its owner, or `None` if the face has been deleted since it was found.
 async fn owners(
     database: &mut PgConnection,
     collection: i64,
-    neighbours: &[Neighbour],
+    faces: &[Entry],
 ) -> Result<Vec<Option<FaceOwner>>> {
-    let mut owners = vec![None; neighbours.len()];
-    if neighbours.is_empty() {
+    let mut owners = vec![None; faces.len()];
+    if faces.is_empty() {
         return Ok(owners);
     }
-    let rows: Vec<(i64, Uuid, String, Option<Box<RawValue>>)> = query_as(
-        "SELECT place, face.id, name, metadata
+    let rows: Vec<OwnerRow> = query_as(
+        "SELECT place, face.id, name, metadata, quality
          FROM unnest($2, $3) WITH ORDINALITY AS found (subject, bits, place)
          JOIN subjects s ON s.collection = $1 AND s.id = found.subject AND s.id = ANY($2),
          LATERAL (
-             SELECT id FROM faces
+             SELECT id, quality FROM faces
              WHERE collection = $1 AND subject = s.id AND found.bits IN (bits_odd, bits_even)
              ORDER BY id LIMIT 1
          ) face",
     )
     .bind(collection)
-    .bind(Vec::from_iter(
-        neighbours.iter().map(|neighbour| neighbour.subject),
-    ))
-    .bind(Vec::from_iter(
-        neighbours.iter().map(|neighbour| neighbour.bits),
-    ))
+    .bind(Vec::from_iter(faces.iter().map(|face| face.subject)))
+    .bind(Vec::from_iter(faces.iter().map(|face| face.bits)))
     .fetch_all(database)
     .await?;
-    for (place, face_id, subject, metadata) in rows {
+    for (place, face_id, subject, metadata, fidelity) in rows {
         owners[place as usize - 1] = Some(FaceOwner {
             face_id,
             subject,
             metadata,
+            fidelity,
         });
     }
     Ok(owners)
 }
 
 impl Writer {
-    pub async fn owners(&mut self, neighbours: &[Neighbour]) -> Result<Vec<Option<FaceOwner>>> {
-        owners(&mut self.transaction, self.collection.id, neighbours).await
+    pub async fn owners(&mut self, faces: &[Entry]) -> Result<Vec<Option<FaceOwner>>> {
+        owners(&mut self.transaction, self.collection.id, faces).await
     }
 
     /// Fails if the server lacks pgvector, or this user may not enable it.
@@ -89,12 +91,8 @@ impl Writer {
 }
 
 impl Store {
-    pub async fn owners(
-        &self,
-        collection: i64,
-        neighbours: &[Neighbour],
-    ) -> Result<Vec<Option<FaceOwner>>> {
-        owners(&mut *self.reader().await?, collection, neighbours).await
+    pub async fn owners(&self, collection: i64, faces: &[Entry]) -> Result<Vec<Option<FaceOwner>>> {
+        owners(&mut *self.reader().await?, collection, faces).await
     }
 
     /// The probe's nearest subjects, nearest first.
@@ -153,11 +151,12 @@ impl Store {
             "WITH later AS NOT MATERIALIZED (SELECT subject, ",
             bits_under!("$2"),
             " AS bits FROM faces WHERE collection = $1 AND subject >= $3)
-             SELECT a.subject, b.subject, min(a.bits <~> b.bits)::int
+             SELECT DISTINCT ON (a.subject, b.subject) a.subject, a.bits, b.subject, b.bits
              FROM later a JOIN later b ON b.subject > a.subject
-             WHERE a.subject <= $4 AND a.bits <~> b.bits <= $5 GROUP BY 1, 2"
+             WHERE a.subject <= $4 AND a.bits <~> b.bits <= $5
+             ORDER BY a.subject, b.subject, a.bits <~> b.bits"
         );
-        let rows: Vec<(i64, i64, i32)> = query_as(select)
+        let rows: Vec<(i64, BString, i64, BString)> = query_as(select)
             .bind(collection.id)
             .bind(collection.norm.number)
             .bind(older.start())
@@ -165,10 +164,15 @@ impl Store {
             .bind(f64::from(threshold))
             .fetch_all(&mut *self.reader().await?)
             .await?;
-        let pair = |(older, newer, differing): (i64, i64, i32)| SubjectPair {
-            older,
-            newer,
-            differing: differing.cast_unsigned(),
+        let pair = |(older, older_bits, newer, newer_bits)| SubjectPair {
+            older: Entry {
+                subject: older,
+                bits: older_bits,
+            },
+            newer: Entry {
+                subject: newer,
+                bits: newer_bits,
+            },
         };
         Ok(rows.into_iter().map(pair).collect())
     }

@@ -1,5 +1,6 @@
 //! The JSON in a collection's row. Every later version reads what is stored here, so a name never
-//! changes and a new field has a default.
+//! changes and a new field has a default. The calibration is free of that, since it can be made
+//! again.
 
 use serde::{Deserialize, Serialize};
 use sqlx::postgres::PgRow;
@@ -8,9 +9,8 @@ use sqlx::{FromRow, Row};
 use uuid::Uuid;
 
 use crate::collection::{Collection, Index, NormTag, Renorm, Revision, Settings};
-use crate::dfm::calibration::{Basis, Calibration};
+use crate::dfm::calibration::Calibration;
 use crate::dfm::encoding::Encoding;
-use crate::dfm::impostors::Impostors;
 use crate::dfm::lifecycle::Lifecycle;
 use crate::model::EngineKind;
 
@@ -20,7 +20,7 @@ impl FromRow<'_, PgRow> for Collection {
         let Json::<ContentsRecord>(contents) = row.try_get("contents")?;
         let Json::<NormTagRecord>(norm) = row.try_get("norm")?;
         let renorm: Option<Json<RenormRecord>> = row.try_get("renorm")?;
-        let calibration: Option<Json<CalibrationRecord>> = row.try_get("calibration")?;
+        let calibration: Option<serde_json::Value> = row.try_get("calibration")?;
         Ok(Self {
             id: row.try_get("id")?,
             name: row.try_get("name")?,
@@ -35,7 +35,7 @@ impl FromRow<'_, PgRow> for Collection {
             dimensions: contents.dimensions,
             norm: norm.into(),
             renorm: renorm.map(|Json(renorm)| renorm.into()),
-            calibration: calibration.map(|Json(calibration)| calibration.into()),
+            calibration: calibration.and_then(Calibration::from_stored),
         })
     }
 }
@@ -194,56 +194,6 @@ impl From<RenormRecord> for Renorm {
             norm: norm.into(),
             last_face_done,
             faces_done,
-        }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct CalibrationRecord {
-    #[serde(default = "first_version")]
-    version: u32,
-    #[serde(rename = "strangers")]
-    impostors: Impostors,
-    basis: Basis,
-    subjects: usize,
-}
-
-fn first_version() -> u32 {
-    1
-}
-
-impl From<Calibration> for CalibrationRecord {
-    fn from(
-        Calibration {
-            version,
-            impostors,
-            basis,
-            subjects,
-        }: Calibration,
-    ) -> Self {
-        Self {
-            version,
-            impostors,
-            basis,
-            subjects,
-        }
-    }
-}
-
-impl From<CalibrationRecord> for Calibration {
-    fn from(
-        CalibrationRecord {
-            version,
-            impostors,
-            basis,
-            subjects,
-        }: CalibrationRecord,
-    ) -> Self {
-        Self {
-            version,
-            impostors,
-            basis,
-            subjects,
         }
     }
 }

@@ -13,6 +13,7 @@ use super::faces::PixelBox;
 use crate::collection::{Collection, Revision};
 use crate::dfm::bstring::BString;
 use crate::dfm::features::Features;
+use crate::dfm::fidelity::Fidelity;
 use crate::gallery::Entry;
 
 pub struct Snapshot {
@@ -26,6 +27,7 @@ pub struct ExportRow {
     pub metadata: Option<Box<RawValue>>,
     pub id: Option<Uuid>,
     pub bits: Option<BString>,
+    pub fidelity: Option<Fidelity>,
     pub bounds: Option<PixelBox>,
     pub features: Option<Features>,
     pub crop: Option<Vec<u8>>,
@@ -38,6 +40,7 @@ impl FromRow<'_, PgRow> for ExportRow {
             metadata: row.try_get("metadata")?,
             id: row.try_get("id")?,
             bits: row.try_get("bits")?,
+            fidelity: row.try_get("quality")?,
             bounds: row.try_get("box")?,
             features: row.try_get("features")?,
             crop: row.try_get("crop")?,
@@ -106,23 +109,24 @@ impl Snapshot {
             .await?)
     }
 
-    /// Every face, in order of subject and then of age.
-    pub fn entries(&mut self) -> impl Stream<Item = Result<Entry>> {
+    /// The faces of the subjects whose number is a multiple of `stride`, in the same order.
+    pub fn entries(&mut self, stride: i64) -> impl Stream<Item = Result<Entry>> {
         let select = concat!(
             "SELECT subject, ",
             bits_under!("$2"),
-            " FROM faces WHERE collection = $1 ORDER BY subject, id"
+            " FROM faces WHERE collection = $1 AND subject % $3 = 0 ORDER BY subject, id"
         );
         query_as(select)
             .bind(self.collection.id)
             .bind(self.collection.norm.number)
+            .bind(stride)
             .fetch(&mut *self.transaction)
             .err_into()
     }
 
     pub fn export(&mut self) -> impl Stream<Item = Result<ExportRow>> {
         let select = concat!(
-            "SELECT name, metadata, f.id, box, features, crop, ",
+            "SELECT name, metadata, f.id, box, features, crop, quality, ",
             bits_under!("$2"),
             " AS bits FROM subjects s LEFT JOIN faces f ON f.collection = $1 AND f.subject = s.id
              WHERE s.collection = $1 ORDER BY s.id"

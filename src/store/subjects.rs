@@ -100,20 +100,6 @@ impl Store {
         .fetch_all(&mut *self.reader().await?)
         .await?)
     }
-
-    pub async fn subject_names(
-        &self,
-        collection: i64,
-        ids: &[i64],
-    ) -> Result<HashMap<i64, String>> {
-        let names =
-            query_as("SELECT id, name FROM subjects WHERE collection = $1 AND id = ANY($2)")
-                .bind(collection)
-                .bind(ids)
-                .fetch_all(&mut *self.reader().await?)
-                .await?;
-        Ok(names.into_iter().collect())
-    }
 }
 
 impl Writer {

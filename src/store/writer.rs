@@ -8,9 +8,7 @@ use sqlx::{PgTransaction, query, query_as};
 
 use super::connection::Store;
 use super::error::Result;
-use super::records::{
-    CalibrationRecord, ContentsRecord, NormTagRecord, RenormRecord, SettingsRecord,
-};
+use super::records::{ContentsRecord, NormTagRecord, RenormRecord, SettingsRecord};
 use crate::collection::{Collection, Revision, Settings};
 
 /// A replica that is further behind than this many writes loads the gallery again.
@@ -82,12 +80,7 @@ impl Writer {
         .bind(Json(ContentsRecord::of(collection)))
         .bind(Json(NormTagRecord::from(collection.norm.clone())))
         .bind(collection.renorm.clone().map(RenormRecord::from).map(Json))
-        .bind(
-            collection
-                .calibration
-                .map(CalibrationRecord::from)
-                .map(Json),
-        )
+        .bind(collection.calibration.map(Json))
         .execute(&mut *self.transaction)
         .await?;
         self.transaction.commit().await?;

@@ -1,16 +1,23 @@
-//! Makes the built-in model from photos with landmarks. The same photos give the same bytes.
+//! Makes the built-in models from photos. The same photos give the same bytes.
 
 mod boosting;
 mod bunch;
+mod cast;
+mod cohort;
+pub mod corpus;
 mod features;
+mod fidelity;
 mod finder;
 mod judge;
 mod lamp;
 mod mining;
 mod prior;
 mod random;
+mod rehearsal;
 mod sample;
 mod source;
+mod spoil;
+pub mod thresholds;
 mod variation;
 
 pub use self::sample::Sample;
@@ -18,11 +25,11 @@ use self::sample::mean_shape;
 pub use self::source::Source;
 use self::source::by_camera;
 use crate::dfm::features::Features;
-use crate::model::ModelFile;
+use crate::model::FeaturesAndBits;
 use crate::vision::gabor::Gabor;
 
 /// `samples` are in order of camera and person. `report` is told as each of the four parts starts.
-pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> ModelFile<Gabor> {
+pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> FeaturesAndBits<Gabor> {
     let mean_shape = mean_shape(samples);
     report("the face finder");
     let finder = finder::train(samples, &mean_shape);
@@ -47,6 +54,6 @@ pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> ModelFile<Gab
 }
 
 /// The prior for an engine that someone else has trained.
-pub fn for_embeddings(faces: Vec<(Source, Features)>) -> ModelFile<()> {
+pub fn for_embeddings(faces: Vec<(Source, Features)>) -> FeaturesAndBits<()> {
     prior::for_embeddings(&by_camera(&faces))
 }

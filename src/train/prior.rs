@@ -1,25 +1,18 @@
-//! Learns what a model knows before a collection has faces: the norm, the whitening, the relevant
-//! landmarks, and how close impostors can come.
-
-use std::sync::Arc;
+//! Learns what a model knows before a collection has faces: the norm, the whitening and the
+//! relevant landmarks.
 
 use ndarray::{Array1, Array2, s};
-use rayon::prelude::*;
 
 use crate::algebra::{centre, discriminants, regularised, scatter, stack};
 use crate::dfm::bstring::BString;
-use crate::dfm::calibration::{CalibrationPrior, DEFAULT_FALSE_ACCEPT_RATE};
 use crate::dfm::encoder::{Encoder, EncodingPrior};
-use crate::dfm::encoding::{
-    ALL_LANDMARKS, Competition, Encoding, JET_LENGTH, RELEVANT_LANDMARKS, Values,
-};
+use crate::dfm::encoding::{ALL_LANDMARKS, Competition, Encoding, JET_LENGTH, Values};
 use crate::dfm::features::Features;
-use crate::dfm::impostors::{ImpostorRange, Impostors};
 use crate::dfm::norm::Norm;
 use crate::dfm::statistics::Statistics;
 use crate::eval::relevance::{best_landmarks, by_landmark, channel_capacity};
 use crate::linear::Linear;
-use crate::model::ModelFile;
+use crate::model::FeaturesAndBits;
 use crate::vision::gabor::Gabor;
 use crate::vision::gabor::bunch::MIRRORED;
 use crate::vision::gabor::jet::DIRECTIONS;
@@ -30,8 +23,6 @@ const DIRECTIONS_KEPT: usize = 512;
 const VARIATION_WEIGHT: f32 = 0.7;
 /// The share of its mean variance that is added to each of the noise's.
 const NOISE_RIDGE: f32 = 0.35;
-/// The next camera may be worse than the worst of the few in training.
-const UNSEEN_CAMERA_MARGIN: f64 = 1.05;
 
 /// One person's photos.
 pub type Person = Vec<Features>;
@@ -43,40 +34,38 @@ pub fn for_graphs(
     gabor: Gabor,
     cameras: &[Camera],
     variations: &[[Features; 2]],
-) -> ModelFile<Gabor> {
-    let norm = norm_of(&Vec::from_iter(cameras));
+) -> FeaturesAndBits<Gabor> {
+    let norm = norm_of(cameras);
     let people: Vec<&Person> = cameras.iter().flatten().collect();
     let prior = EncodingPrior {
         whitening: Some(whitening(&norm, &people, variations)),
         relevant_landmarks: relevant_landmarks(&norm, &people),
         norm,
     };
-    let mut encodings = vec![Encoding::default()];
-    for values in [Values::ZScores, Values::Deviations] {
-        for competition in [Competition::ByModelGraph, Competition::ByLandmark] {
-            for landmarks in [ALL_LANDMARKS, RELEVANT_LANDMARKS] {
-                encodings.push(Encoding::new(values, competition, landmarks));
-            }
-        }
+    FeaturesAndBits {
+        extractor: gabor,
+        encoding_prior: prior,
     }
-    calibrated(gabor, prior, cameras, &encodings)
 }
 
-pub fn for_embeddings(cameras: &[Camera]) -> ModelFile<()> {
-    let norm = norm_of(&Vec::from_iter(cameras));
+pub fn for_embeddings(cameras: &[Camera]) -> FeaturesAndBits<()> {
+    let norm = norm_of(cameras);
     let prior = EncodingPrior {
         norm,
         whitening: None,
         relevant_landmarks: Vec::new(),
     };
-    calibrated((), prior, cameras, &[Encoding::default()])
+    FeaturesAndBits {
+        extractor: (),
+        encoding_prior: prior,
+    }
 }
 
 /// Every camera counts the same towards the mean, however many photos it took.
-fn norm_of(cameras: &[&Camera]) -> Norm {
+fn norm_of(cameras: &[Camera]) -> Norm {
     let means: Vec<Vec<f32>> = cameras
         .iter()
-        .map(|camera| pooled_norm(&[camera]).mean)
+        .map(|camera| pooled_norm(std::slice::from_ref(camera)).mean)
         .collect();
     let mean_of_means = centre(&mut stack(&means));
     Norm {
@@ -86,8 +75,8 @@ fn norm_of(cameras: &[&Camera]) -> Norm {
 }
 
 /// Of each person's first photo.
-fn pooled_norm(cameras: &[&Camera]) -> Norm {
-    let people = cameras.iter().copied().flatten();
+fn pooled_norm(cameras: &[Camera]) -> Norm {
+    let people = cameras.iter().flatten();
     Norm::of(&Statistics::of(people.map(|person| &person[0])))
 }
 
@@ -165,61 +154,4 @@ fn mirrored_feature(feature: usize) -> usize {
     let frequency = feature % JET_LENGTH / DIRECTIONS;
     let direction = (DIRECTIONS - feature % DIRECTIONS) % DIRECTIONS;
     landmark * JET_LENGTH + frequency * DIRECTIONS + direction
-}
-
-fn calibrated<Extractor>(
-    extractor: Extractor,
-    prior: EncodingPrior,
-    cameras: &[Camera],
-    encodings: &[Encoding],
-) -> ModelFile<Extractor> {
-    let prior = Arc::new(prior);
-    let with_range = |&encoding| (encoding, impostor_range(&prior, cameras, encoding));
-    let calibration_prior = CalibrationPrior(encodings.par_iter().map(with_range).collect());
-    let encoding_prior = Arc::into_inner(prior).expect("the encoders are gone");
-    ModelFile {
-        extractor,
-        encoding_prior,
-        calibration_prior,
-    }
-}
-
-/// Each camera in turn plays the one that the norm has never seen, and then the one that it was
-/// frozen from.
-fn impostor_range(
-    prior: &Arc<EncodingPrior>,
-    cameras: &[Camera],
-    encoding: Encoding,
-) -> ImpostorRange {
-    let impostors = |camera: &Camera, in_norm: &[&Camera]| {
-        let encoder = Encoder {
-            encoding,
-            norm: norm_of(in_norm),
-            prior: Some(prior.clone()),
-        };
-        let sample: Vec<BString> = camera
-            .iter()
-            .map(|person| encoder.encode(&person[0]))
-            .collect();
-        Impostors::measure(&sample, camera.len())
-    };
-    let when_unseen = |(place, camera)| {
-        let mut others = Vec::from_iter(cameras);
-        if others.len() > 1 {
-            others.remove(place);
-        }
-        impostors(camera, &others)
-    };
-    let threshold = |impostors: &Impostors| impostors.within(DEFAULT_FALSE_ACCEPT_RATE);
-    let by_threshold = |a: &Impostors, b: &Impostors| threshold(a).total_cmp(&threshold(b));
-    let unseen = cameras.iter().enumerate().map(when_unseen);
-    let strictest = unseen.min_by(by_threshold).expect("there is a camera");
-    let known = cameras.iter().map(|camera| impostors(camera, &[camera]));
-    ImpostorRange {
-        strictest: Impostors {
-            spread: strictest.spread * UNSEEN_CAMERA_MARGIN,
-            ..strictest
-        },
-        loosest: known.max_by(by_threshold).expect("there is a camera"),
-    }
 }

@@ -17,6 +17,9 @@ pub enum RandomJob {
     Judge,
     OriginalFeatures,
     VariedFeatures,
+    Spoiling,
+    FidelityMixtures,
+    Clustering,
 }
 
 impl RandomJob {
@@ -31,6 +34,9 @@ impl RandomJob {
             Self::Judge => 20,
             Self::OriginalFeatures => 30,
             Self::VariedFeatures => 31,
+            Self::Spoiling => 40,
+            Self::FidelityMixtures => 41,
+            Self::Clustering => 42,
         };
         ChaCha8Rng::seed_from_u64(job << ITEM_BITS | item as u64)
     }

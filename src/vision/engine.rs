@@ -10,7 +10,7 @@ use super::decode::{BadImage, EncodedImage};
 use super::face::Face;
 use super::geometry::{Bounds, without_overlaps};
 use super::picture::{Picture, Raster};
-use super::quality::{self, Defect, Quality};
+use super::quality::{Defect, Quality};
 use super::stages::{AlignedFace, Aligner, Detection, Detector, Embedder};
 
 /// A photo whose tag is missing or wrong has no upright face until it is turned.
@@ -75,7 +75,10 @@ impl<const C: usize> Pipeline<C> {
             let mut detections = self.detect(&small, turn, to_picture);
             sort_by_prominence(&mut detections, picture.size());
             let aligned = self.align(picture, detections);
-            let faces: Vec<_> = aligned.take(most).map(assess).collect();
+            let faces: Vec<_> = aligned
+                .take(most)
+                .map(|face| assess(face, picture.size()))
+                .collect();
             match best_confidence(&faces) {
                 Some(confidence) if confidence >= self.aligner.surely_upright() => return faces,
                 Some(_) => first_well_fitted = first_well_fitted.or(Some(faces)),
@@ -116,14 +119,8 @@ impl<const C: usize> Pipeline<C> {
     }
 }
 
-fn assess<const C: usize>(aligned: AlignedFace<C>) -> AssessedFace<C> {
-    let [left_eye, right_eye, ..] = aligned.alignment.five_points;
-    let crop = quality::crop(&aligned.excerpt, [left_eye, right_eye]);
-    let quality = Quality::of(
-        crop,
-        aligned.alignment.width,
-        aligned.alignment.is_well_fitted,
-    );
+fn assess<const C: usize>(aligned: AlignedFace<C>, picture_size: Vec2) -> AssessedFace<C> {
+    let quality = Quality::of(&aligned.excerpt, &aligned.alignment, picture_size);
     AssessedFace { aligned, quality }
 }
 

@@ -1,9 +1,7 @@
 //! The record of one face, to which each stage adds its part.
 
-use glam::Vec2;
-
+use super::alignment::Alignment;
 use super::gabor::bunch::ModelGraph;
-use super::geometry::Bounds;
 use super::quality::Quality;
 
 /// A face in a photo.
@@ -13,27 +11,17 @@ pub struct Face {
     pub embedding: Embedding,
 }
 
-/// Just where a face is, in the upright picture's pixels.
-pub struct Alignment {
-    pub bounds: Bounds,
-    /// That it is a face, 0 to 1.
-    pub confidence: f32,
-    /// All the points that the aligner places.
-    pub landmarks: Vec<Vec2>,
-    /// The eyes, the nose and the corners of the mouth, each pair from the picture's left.
-    pub five_points: [Vec2; 5],
-    /// From cheek to cheek, however the head is tilted.
-    pub width: f32,
-    /// Whether the landmarks can be trusted enough to enroll the face.
-    pub is_well_fitted: bool,
-}
-
-impl Alignment {
-    /// x, y, width and height.
-    pub fn pixel_box(&self) -> [i32; 4] {
-        let corner = self.bounds.min.round().as_ivec2();
-        let size = self.bounds.max.round().as_ivec2() - corner;
-        [corner.x, corner.y, size.x, size.y]
+impl Face {
+    /// What its quality is estimated from, besides its features. The length of an embedding falls
+    /// where the network is unsure of it.
+    pub fn quality_inputs(&self) -> Vec<f32> {
+        let squared_length: f32 = self
+            .embedding
+            .values()
+            .iter()
+            .map(|value| value * value)
+            .sum();
+        [&self.quality.measures[..], &[squared_length.ln_1p()]].concat()
     }
 }
 

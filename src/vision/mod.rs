@@ -1,5 +1,6 @@
 //! From a photo to its faces and their embeddings: decode, detect, align, assess, embed.
 
+mod alignment;
 mod av1;
 pub mod decode;
 mod engine;
@@ -7,6 +8,7 @@ mod face;
 pub mod gabor;
 pub mod geometry;
 mod heif;
+mod measures;
 pub mod neural;
 pub mod picture;
 mod png;
@@ -14,6 +16,7 @@ pub mod quality;
 mod stages;
 mod warp;
 
+pub use self::alignment::Alignment;
 pub use self::engine::Engine;
-pub use self::face::{Alignment, Embedding, Face};
+pub use self::face::{Embedding, Face};
 pub use self::png::png;

@@ -2,7 +2,9 @@
 
 use glam::Vec2;
 
+use super::alignment::Alignment;
 use super::geometry::similarity;
+use super::measures::measures;
 use super::picture::Excerpt;
 use crate::regional::CROP_SIDE;
 
@@ -27,37 +29,58 @@ pub enum Defect {
          front"
     )]
     BadlyFitted,
+    #[error(
+        "the photo keeps too little of the face: it is shaken, pixelated, grainy, dark or covered; \
+         enroll a clearer one"
+    )]
+    Poor,
 }
 
 pub struct Quality {
-    /// What the face was judged on: its [`crop`].
+    /// The inner face in grey, from the brows to the mouth, aligned on the eyes.
     pub crop: Vec<u8>,
+    pub measures: Vec<f32>,
     /// Why it should not be enrolled.
     pub defect: Option<Defect>,
 }
 
 impl Quality {
-    pub fn of(crop: Vec<u8>, width: f32, is_well_fitted: bool) -> Self {
-        let defect = if width < LEAST_WIDTH {
-            Some(Defect::TooSmall(width as u32))
-        } else if sharpness(&crop) < LEAST_SHARPNESS {
-            Some(Defect::Blurred)
-        } else if !is_well_fitted {
-            Some(Defect::BadlyFitted)
-        } else {
-            None
-        };
-        Self { crop, defect }
+    pub fn of<const C: usize>(
+        excerpt: &Excerpt<C>,
+        alignment: &Alignment,
+        picture_size: Vec2,
+    ) -> Self {
+        let eyes = &alignment.five_points[..2];
+        let pixels = excerpt.crop(similarity(&EYES_IN_CROP, eyes), CROP_SIDE);
+        let crop: Vec<u8> = pixels
+            .iter()
+            .map(|&pixel| (luma(pixel) + 0.5) as u8)
+            .collect();
+        let chroma = pixels.iter().map(|&pixel| chroma(pixel)).sum::<f32>() / pixels.len() as f32;
+        Self {
+            measures: measures(&crop, chroma, alignment, picture_size),
+            defect: plain_defect(&crop, alignment),
+            crop,
+        }
     }
 }
 
-/// The inner face in grey, from the brows to the mouth, aligned on the eyes.
-pub fn crop<const C: usize>(excerpt: &Excerpt<C>, eyes: [Vec2; 2]) -> Vec<u8> {
-    let pixels = excerpt.crop(similarity(&EYES_IN_CROP, &eyes), CROP_SIDE);
-    pixels
-        .into_iter()
-        .map(|pixel| (luma(pixel) + 0.5) as u8)
-        .collect()
+/// One that needs nothing learnt to be seen.
+fn plain_defect(crop: &[u8], alignment: &Alignment) -> Option<Defect> {
+    if alignment.width < LEAST_WIDTH {
+        Some(Defect::TooSmall(alignment.width as u32))
+    } else if sharpness(crop) < LEAST_SHARPNESS {
+        Some(Defect::Blurred)
+    } else if !alignment.is_well_fitted {
+        Some(Defect::BadlyFitted)
+    } else {
+        None
+    }
+}
+
+/// The range of a pixel's channels.
+fn chroma<const C: usize>(pixel: [f32; C]) -> f32 {
+    pixel.into_iter().fold(f32::MIN, f32::max) - pixel.into_iter().fold(f32::MAX, f32::min)
 }
 
 fn luma<const C: usize>(pixel: [f32; C]) -> f32 {

@@ -3,7 +3,8 @@
 use glam::{Affine2, Vec2};
 use image::GrayImage;
 
-use super::face::{Alignment, Embedding};
+use super::alignment::Alignment;
+use super::face::Embedding;
 use super::geometry::Bounds;
 use super::picture::{Excerpt, Picture, Raster};
 

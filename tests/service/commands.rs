@@ -112,6 +112,51 @@ fn eval_measures_a_folder_without_a_database() {
     fails_naming(eval().arg(faces.join("p0")), "<subject>/<image>");
 }
 
+#[test]
+fn eval_reports_by_group_and_leaves_out_subjects_who_are_one_person() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    write_folder(&folder.path().join("faces"), 6, 2);
+    fs::create_dir(folder.path().join("faces/twin")).unwrap();
+    fs::write(folder.path().join("faces/twin/1.pgm"), photo(0, 0)).unwrap();
+    write("same.csv", "\u{feff}p0, twin\r\n");
+    let rows = (0..6).map(|person| format!("p{person}/p{person}_0001.pgm,{}\n", person / 4));
+    write(
+        "groups.csv",
+        &format!("File,team\n{}", String::from_iter(rows)),
+    );
+    let eval = |options: &[&str]| {
+        let mut command = likeness(folder.path());
+        command.current_dir(&folder);
+        command.args(["eval", "faces", "--json"]).args(options);
+        command
+    };
+    let results = |options: &[&str]| -> Value {
+        serde_json::from_str(&succeeds(&mut eval(options)).stdout).unwrap()
+    };
+    let accepted = |results: &Value| {
+        results["decisions"][0]["verify_strangers_accepted"]["count"]
+            .as_u64()
+            .unwrap()
+    };
+
+    assert!(accepted(&results(&[])) > 0);
+    let labelled = results(&["--same-people", "same.csv", "--groups", "groups.csv"]);
+    assert_eq!(accepted(&labelled), 0);
+    assert_eq!(labelled["subjects"], 6);
+    assert_eq!(
+        column(&labelled["groups"], "group"),
+        json!(["team: 0", "team: 1"])
+    );
+    assert_eq!(
+        labelled["groups"][0]["in_group_alone"],
+        json!({"count": 0, "of": 4})
+    );
+
+    write("groups.csv", "file;team\np0/p0_0001.pgm;0\n");
+    fails_naming(&mut eval(&["--groups", "groups.csv"]), "commas");
+}
+
 /// The landmarks that the server finds in the photos of `write_folder`, as `train` reads them.
 fn landmarks_csv(server: &Server, people: usize, shots: usize) -> String {
     let mut csv = String::from("image");
@@ -148,6 +193,10 @@ fn train_gives_the_same_working_model_twice() {
     let first = train("a.bin");
     let second = train("b.bin");
     assert!(first == second);
+
+    succeeds(&mut server.command(&["train", "faces", "--thresholds-only", "--output", "c.bin"]));
+    let with_new_thresholds = Model::gabor(&fs::read(folder.join("c.bin")).unwrap()).unwrap();
+    assert_eq!(server.collection()["model"], with_new_thresholds.id);
 
     let engine = Model::gabor(&first).unwrap().engine.unwrap();
     let found = (0..10)

@@ -130,23 +130,21 @@ fn assert_nothing_is_missing(collection: &Client, released: &Released) {
     }
 }
 
+/// The thresholds have changed since, and are stricter for poor photos. So only most of those that
+/// matched still must.
 fn assert_photos_still_verify(collection: &Client, released: &Released) {
-    let matched = released
-        .probes
-        .iter()
-        .filter(|probe| probe["verify"]["match"] == true);
-    let mut verified = 0;
-    for probe in matched {
+    let is_verified = |probe: &&&Value| {
         let subject = probe["subject"].as_str().unwrap();
-        let reply = collection.verify(subject, body_of(probe));
-        assert_eq!(
-            reply["match"], true,
-            "{subject} in {}: {reply}",
-            released.name
-        );
-        verified += 1;
-    }
-    assert!(verified >= 3, "{verified} in {}", released.name);
+        collection.verify(subject, body_of(probe))["match"] == true
+    };
+    let probes = released.probes.iter();
+    let matched = Vec::from_iter(probes.filter(|probe| probe["verify"]["match"] == true));
+    let verified = matched.iter().filter(is_verified).count();
+    assert!(
+        verified >= 3 && 100 * verified >= 85 * matched.len(),
+        "{verified} in {}",
+        released.name
+    );
 }
 
 #[test]

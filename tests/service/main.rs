@@ -3,6 +3,7 @@
 mod access;
 mod calibration;
 mod commands;
+mod decisions;
 mod engines;
 mod enrollment;
 mod faults;

@@ -203,7 +203,7 @@ fn lines_near(template: &Value, norm: &Value, count: usize) -> String {
 
 #[test]
 #[ignore = "needs pgvector; .ci/run runs it"]
-fn searching_inside_postgresql_gives_the_same_answers_with_nothing_in_memory() {
+fn searching_inside_postgresql_gives_the_same_answers_with_little_in_memory() {
     let server = Server::start();
     enroll_people(&server, 0..20);
     server.enroll("3 again", photo(3, 0));

@@ -75,7 +75,7 @@ fn a_write_key_cannot_set_thresholds_through_an_ending() {
     server.enroll("Ann", photo(0, 0));
     let export = server.get("export").text();
     let mut ending: Value = serde_json::from_str(export.lines().last().unwrap()).unwrap();
-    ending["end"]["calibration"]["strangers"] = json!({"median": 0.5, "spread": 0.005});
+    ending["end"]["thresholds"]["typical_rivals"]["of_one_camera"]["mean"] = json!(-0.1);
 
     let before = server.collection();
     let writer = with_new_key(&server, json!({"role": "write"}));

@@ -85,7 +85,7 @@ impl From<Fault> for CompreFaceError {
         let status = status_of(code);
         match code {
             Code::NoFace => Self::no_face(),
-            Code::FaceTooSmall | Code::FaceBlurred | Code::FaceBadlyFitted => {
+            Code::FaceTooSmall | Code::FaceBlurred | Code::FaceBadlyFitted | Code::FacePoor => {
                 CompreFaceCode::NoUsableFace.bad_request(detail)
             }
             Code::SeveralFaces => Self::several_faces(),

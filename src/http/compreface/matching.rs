@@ -8,7 +8,8 @@ use super::call::CompreFaceCall;
 use super::error::{CompreFaceError, Result};
 use super::reply::ReplyOptions;
 use super::similarity::similarity;
-use crate::service::{Decision, Identification, Input, MAX_FACES};
+use crate::dfm::decision::Decision;
+use crate::service::{CallRate, Identification, Input, MAX_FACES};
 
 const MAX_PREDICTIONS: usize = 100;
 
@@ -21,7 +22,12 @@ pub async fn recognize(call: CompreFaceCall, mut images: UploadedImages) -> Resu
     let identified = call
         .service
         .matcher
-        .identify(&call.collection, probe, predictions.min(MAX_PREDICTIONS))
+        .identify(
+            &call.collection,
+            probe,
+            predictions.min(MAX_PREDICTIONS),
+            CallRate::default(),
+        )
         .await?;
     let faces = identified.into_iter().map(|identified| {
         let fields = json!({"subjects": candidates_json(&identified)});
@@ -34,7 +40,9 @@ pub async fn detect(call: CompreFaceCall, mut images: UploadedImages) -> Result<
     let options = ReplyOptions::of(&call)?;
     let image = images.take("file")?;
     let encoded = call.service.matcher.encode(&call.collection, image).await?;
-    let faces = encoded.into_iter().map(|encoded| (encoded.face, json!({})));
+    let faces = encoded
+        .into_iter()
+        .map(|encoded| (encoded.face.map(|(face, _)| face), json!({})));
     options.result(faces).map(Json)
 }
 
@@ -52,7 +60,13 @@ pub async fn verify_face(call: CompreFaceCall, mut images: UploadedImages) -> Re
     let compared = call
         .service
         .matcher
-        .compare(&call.collection, reference, probe, MAX_FACES)
+        .compare(
+            &call.collection,
+            reference,
+            probe,
+            MAX_FACES,
+            CallRate::default(),
+        )
         .await?;
     let faces = compared
         .b
@@ -69,7 +83,13 @@ pub async fn verify(call: CompreFaceCall, mut images: UploadedImages) -> Result<
     let compared = call
         .service
         .matcher
-        .compare(&call.collection, source, target, MAX_FACES)
+        .compare(
+            &call.collection,
+            source,
+            target,
+            MAX_FACES,
+            CallRate::default(),
+        )
         .await?;
     let [Some(source_face)] = &compared.a[..] else {
         return Err(CompreFaceError::several_faces());

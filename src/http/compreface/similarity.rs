@@ -2,7 +2,7 @@
 //! The decision sits in a gap that spans them all.
 
 use crate::dfm::bstring::fraction;
-use crate::service::Decision;
+use crate::dfm::decision::Decision;
 
 /// Matches lie between 1 and this much less.
 const SPAN_OF_MATCHES: f64 = 0.1;
@@ -37,7 +37,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::similarity;
-    use crate::service::Decision;
+    use crate::dfm::decision::Decision;
 
     proptest! {
         #![proptest_config(crate::seeded(2000))]
@@ -47,8 +47,8 @@ mod tests {
             differing in 0..1920u32,
             threshold in prop::option::of(0..960u32),
         ) {
-            let decision = Decision { differing, threshold };
-            let farther = Decision { differing: differing + 1, threshold };
+            let decision = Decision { differing, threshold, stranger_chance: None };
+            let farther = Decision { differing: differing + 1, ..decision };
             let range = if decision.is_match() { 0.9..=1.0 } else { 0.0..=0.49 };
             prop_assert!(range.contains(&similarity(decision)));
             prop_assert!(similarity(farther) <= similarity(decision));

@@ -3,8 +3,9 @@
 /**
  * @typedef {{x: number, y: number, width: number, height: number}} Box
  * @typedef {{box: Box, landmarks: [number, number][], template: {bits: string}}} Face
- * @typedef {{match: boolean, distance: number, threshold: number | null}} Comparison
- * @typedef {{verify: number | null, identify: number | null, explanation: string}} Thresholds
+ * @typedef {{match: boolean, distance: number, threshold: number | null, stranger_chance: number | null}} Comparison
+ * @typedef {{verify: number | null, identify: number | null, explanation: string,
+ *   unusable_evidence: string | null}} Thresholds
  * @typedef {{name: string, engine: string, subjects: number, faces: number, norm: number,
  *   false_accept_rate: number, thresholds: Thresholds}} Collection
  * @typedef {{collection: Collection, collections: Collection[], path: string,

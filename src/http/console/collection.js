@@ -46,13 +46,14 @@ export function newCollection({ collections, open }) {
 export async function collection(context) {
   const { name, engine, subjects, faces, norm, false_accept_rate: rate, thresholds } = context.collection;
   const shown = (/** @type {number | null} */ threshold) => threshold?.toFixed(3) ?? "none yet";
+  const unusable = thresholds.unusable_evidence;
   const facts = described([
     ["Engine", engine],
     ["Holds", `${counted(subjects, "subject")}, ${counted(faces, "face")}`],
     ["Strangers accepted", `1 in ${Math.round(1 / rate).toLocaleString("en")}`],
-    ["Threshold to verify", shown(thresholds.verify)],
-    ["Threshold to identify", shown(thresholds.identify)],
-    ["They rest on", thresholds.explanation],
+    ["Typical threshold to verify", shown(thresholds.verify)],
+    ["Typical threshold to identify", shown(thresholds.identify)],
+    ["They rest on", thresholds.explanation + (unusable ? `. The collection's own evidence is unusable: ${unusable}` : "")],
   ]);
   const mean = card("Mean face", await meanFace(context), note(`Norm ${norm}. A b-string says where a face differs from it.`));
   return [div("columns", card(name, facts), mean), duplicates(context.path), newCollection(context)];

@@ -26,10 +26,10 @@ export function compare({ path }) {
     if (!a || !b) return;
     chosen.forEach(({ photo }, part) => form.set(part, photo));
     /** @type {import("./api.js").Comparison} */
-    const { match, distance, threshold } = await call("POST", `${path}/compare`, form);
+    const { match, ...comparison } = await call("POST", `${path}/compare`, form);
     const differing = a.bytes.map((byte, index) => byte ^ b.bytes[index]);
     const strings = div("bits", bits("First", a.bytes, "--accent"), bits("Second", b.bytes, "--accent"), bits("Bits that differ", differing, "--warn"));
-    result.append(card("Result", note(match ? "The same person" : "Not a match", match ? "yes" : "no"), gauge(distance, threshold), strings));
+    result.append(card("Result", note(match ? "The same person" : "Not a match", match ? "yes" : "no"), gauge(comparison), strings));
   }
 
   /** @param {string} part @param {string} title */

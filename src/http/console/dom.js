@@ -62,8 +62,15 @@ export function form(label, action, ...fields) {
   return h("form", { className: "row", onsubmit }, ...fields, h("button", { type: "submit" }, label));
 }
 
-/** A distance against its threshold. @param {number} distance @param {number | null} threshold */
-export function gauge(distance, threshold) {
+/** @param {number | null} chance */
+function howOftenStrangers(chance) {
+  if (chance === null) return "";
+  if (chance < 1e-9) return ". Strangers come this close less than once in a billion calls";
+  return `. Strangers come this close in about 1 of ${Number((1 / chance).toPrecision(2)).toLocaleString("en", { maximumFractionDigits: 0 })} calls`;
+}
+
+/** A distance against its threshold. @param {Omit<import("./api.js").Comparison, "match">} comparison */
+export function gauge({ distance, threshold, stranger_chance: chance }) {
   const across = (/** @type {number} */ value) => `${Math.min(100, (value / 0.6) * 100)}%`;
   const bar = { y: 7, height: 8, rx: 4 };
   const picture = svg(
@@ -74,5 +81,5 @@ export function gauge(distance, threshold) {
     svg("circle", { cx: across(distance), cy: 11, r: 7 }),
   );
   const limit = threshold === null ? "no one is accepted yet" : `up to ${threshold.toFixed(3)} is a match`;
-  return div("", picture, note(`Distance ${distance.toFixed(3)}; ${limit}`));
+  return div("", picture, note(`Distance ${distance.toFixed(3)}; ${limit}${howOftenStrangers(chance)}`));
 }

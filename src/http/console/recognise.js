@@ -8,13 +8,13 @@ import { annotated, picker } from "./photo.js";
 
 /** @param {string} path @param {File} photo @returns {Promise<Answer[]>} */
 async function identify(path, photo) {
-  /** @type {{faces: {match: boolean, subject: string | null, threshold: number | null, candidates: {subject: string, distance: number}[]}[]}} */
+  /** @type {{faces: {match: boolean, subject: string | null, threshold: number | null, candidates: {subject: string, distance: number, stranger_chance: number | null}[]}[]}} */
   const { faces } = await call("POST", `${path}/identify?limit=1`, photo);
   return faces.map(({ match, subject, threshold, candidates: [nearest] }) => ({
     label: subject ?? "Unknown",
     match,
     details: nearest
-      ? [...(match ? [] : [note(`The nearest subject is ${nearest.subject}.`)]), gauge(nearest.distance, threshold)]
+      ? [...(match ? [] : [note(`The nearest subject is ${nearest.subject}.`)]), gauge({ ...nearest, threshold })]
       : [note("No one is enrolled yet.")],
   }));
 }
@@ -22,8 +22,8 @@ async function identify(path, photo) {
 /** @param {string} path @param {string} name @param {File} photo @returns {Promise<Answer[]>} */
 async function verify(path, name, photo) {
   /** @type {import("./api.js").Comparison} */
-  const { match, distance, threshold } = await call("POST", `${subjectPath(path, name)}/verify`, photo);
-  return [{ label: match ? name : `Not ${name}`, match, details: [gauge(distance, threshold)] }];
+  const { match, ...comparison } = await call("POST", `${subjectPath(path, name)}/verify`, photo);
+  return [{ label: match ? name : `Not ${name}`, match, details: [gauge(comparison)] }];
 }
 
 /** @param {import("./api.js").Context} context */

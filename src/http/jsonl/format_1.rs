@@ -1,7 +1,7 @@
 //! Format 1 of an export: a header, a line per face, and an ending.
 //!
-//! Users keep such files, so these types never change. They share only the enums of plain words
-//! with the rest of the crate.
+//! Users keep such files, so these types only ever gain fields that may be missing. They share only
+//! the enums of plain words with the rest of the crate.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -11,20 +11,19 @@ use serde_with::{serde_as, skip_serializing_none};
 use uuid::Uuid;
 
 use crate::collection::{Collection, Index, NormTag, Settings};
-use crate::dfm::calibration::{Basis, Calibration};
+use crate::dfm::calibration::Calibration;
 use crate::dfm::encoding::{Competition, Encoding, Values};
 use crate::dfm::features::Features;
-use crate::dfm::impostors::Impostors;
+use crate::dfm::fidelity::Fidelity;
+use crate::dfm::imprint::Description;
 use crate::dfm::norm::Norm;
-use crate::http::base64::decode_template_bits;
+use crate::http::wire::{parse_imprint, parse_quality};
 use crate::model::EngineKind;
 use crate::service::{Ending, Fault, Header, Input, Template};
 use crate::store::{ExportRow, PixelBox};
 
 /// The value of `likeness_export`.
 pub const EXPORT_FORMAT: u32 = 1;
-/// The version of the thresholds that an ending holds.
-const FORMAT_1_THRESHOLDS: u32 = 1;
 
 #[derive(Serialize)]
 pub struct HeaderLineV1 {
@@ -100,12 +99,14 @@ pub struct BoxV1 {
     height: i32,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct TemplateV1 {
     norm: i32,
     /// Base64 of the b-string.
     bits: String,
     fingerprint: Option<String>,
+    quality: Option<f64>,
 }
 
 #[serde_as]
@@ -121,28 +122,8 @@ pub struct StoredFeaturesV1 {
 pub struct EndingV1 {
     faces: usize,
     fingerprint: String,
-    calibration: Option<CalibrationV1>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct CalibrationV1 {
-    strangers: ImpostorsV1,
-    basis: BasisV1,
-    subjects: usize,
-}
-
-#[derive(Serialize, Deserialize)]
-struct ImpostorsV1 {
-    median: f64,
-    spread: f64,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum BasisV1 {
-    Shipped,
-    Blended,
-    Collection,
+    /// A calibration, which only the version that wrote it reads.
+    thresholds: Option<serde_json::Value>,
 }
 
 impl From<Header> for HeaderLineV1 {
@@ -229,6 +210,7 @@ impl FaceLineV1 {
             norm: collection.norm.number,
             bits: BASE64_STANDARD.encode(bits.bytes()),
             fingerprint: Some(collection.norm.fingerprint.clone()),
+            quality: row.fidelity.map(Fidelity::share),
         });
         let stored_features = row.features.map(|features| StoredFeaturesV1 {
             model: collection.model.clone(),
@@ -269,18 +251,23 @@ impl TryFrom<TemplateV1> for Template {
     fn try_from(template: TemplateV1) -> Result<Self, Fault> {
         Ok(Self {
             norm: template.norm,
-            bits: decode_template_bits(&template.bits)?,
+            imprint: parse_imprint(&template.bits, template.quality)?,
             fingerprint: template.fingerprint,
         })
     }
 }
 
-impl From<StoredFeaturesV1> for Input {
-    fn from(stored: StoredFeaturesV1) -> Self {
-        Self::Stored {
-            model: stored.model,
-            features: Features::from_bytes(&stored.values),
-        }
+impl StoredFeaturesV1 {
+    /// The template beside them holds their quality.
+    pub fn into_input(self, template: Option<TemplateV1>) -> Result<Input, Fault> {
+        let description = Description {
+            features: Features::from_bytes(&self.values),
+            fidelity: parse_quality(template.and_then(|template| template.quality))?,
+        };
+        Ok(Input::Stored {
+            model: self.model,
+            description,
+        })
     }
 }
 
@@ -289,7 +276,9 @@ impl From<Ending> for EndingLineV1 {
         let end = EndingV1 {
             faces: ending.faces,
             fingerprint: ending.fingerprint,
-            calibration: ending.calibration.map(Into::into),
+            thresholds: ending
+                .calibration
+                .map(|calibration| serde_json::json!(calibration)),
         };
         Self { end }
     }
@@ -300,42 +289,7 @@ impl From<EndingV1> for Ending {
         Self {
             faces: ending.faces,
             fingerprint: ending.fingerprint,
-            calibration: ending.calibration.map(Into::into),
-        }
-    }
-}
-
-impl From<Calibration> for CalibrationV1 {
-    fn from(calibration: Calibration) -> Self {
-        Self {
-            strangers: ImpostorsV1 {
-                median: calibration.impostors.median,
-                spread: calibration.impostors.spread,
-            },
-            basis: match calibration.basis {
-                Basis::Shipped => BasisV1::Shipped,
-                Basis::Blended => BasisV1::Blended,
-                Basis::Collection => BasisV1::Collection,
-            },
-            subjects: calibration.subjects,
-        }
-    }
-}
-
-impl From<CalibrationV1> for Calibration {
-    fn from(calibration: CalibrationV1) -> Self {
-        Self {
-            version: FORMAT_1_THRESHOLDS,
-            impostors: Impostors {
-                median: calibration.strangers.median,
-                spread: calibration.strangers.spread,
-            },
-            basis: match calibration.basis {
-                BasisV1::Shipped => Basis::Shipped,
-                BasisV1::Blended => Basis::Blended,
-                BasisV1::Collection => Basis::Collection,
-            },
-            subjects: calibration.subjects,
+            calibration: ending.thresholds.and_then(Calibration::from_stored),
         }
     }
 }

@@ -134,7 +134,7 @@ fn parse_subject(line: AnyLineJson) -> Result<ImportLine> {
         template: line.template,
     };
     let input = match line.stored_features {
-        Some(stored) => Some(stored.into()),
+        Some(stored) => Some(stored.into_input(face_fields.template)?),
         None => face_fields.into_input()?,
     };
     Ok(ImportLine {

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::dfm::encoding::JET_LENGTH;
 use crate::http::access::MayWrite;
 use crate::http::app::App;
 use crate::http::face_input::{FaceBody, ImageForm};
@@ -37,11 +38,11 @@ struct EncodedFaceJson {
     flaw: Option<String>,
     /// Points as `[x, y]`: 48 from `gabor`, 5 from `neural`.
     landmarks: Option<Vec<[f32; 2]>>,
-    /// From `gabor`: 48 jets of 40 amplitudes.
+    /// From `gabor`: 48 jets of 40 amplitudes. The length of each jet is the template's `quality`.
     graph: Option<Vec<Vec<f32>>>,
     /// From `gabor`: the phases that go with `graph`, in radians.
     phases: Option<Vec<Vec<f32>>>,
-    /// From `neural`: the embedding.
+    /// From `neural`: the embedding. Its length is the template's `quality`.
     features: Option<Vec<f32>>,
     template: TemplateJson,
 }
@@ -57,7 +58,7 @@ impl From<Encoded> for EncodedFaceJson {
             features: None,
             template: encoded.template.into(),
         };
-        let Some(face) = encoded.face else {
+        let Some((face, description)) = encoded.face else {
             return json;
         };
         json.r#box = Some(BoxJson::from(&face));
@@ -68,14 +69,15 @@ impl From<Encoded> for EncodedFaceJson {
             .iter()
             .map(|point| point.to_array());
         json.landmarks = Some(landmarks.collect());
+        let values = description.values_with_fidelity();
         match face.embedding {
             Embedding::Graph(graph) => {
-                let amplitudes = graph.jets.iter().map(|jet| jet.amplitudes().into());
+                let amplitudes = values.chunks(JET_LENGTH).map(Vec::from);
                 let phases = graph.jets.iter().map(|jet| jet.phases().into());
                 json.graph = Some(amplitudes.collect());
                 json.phases = Some(phases.collect());
             }
-            Embedding::Vector(values) => json.features = Some(values),
+            Embedding::Vector(_) => json.features = Some(values),
         }
         json
     }

@@ -38,6 +38,9 @@ struct IdentifyQuery {
     /// Candidates per face.
     #[param(minimum = 1, maximum = 100, default = 5)]
     limit: Option<usize>,
+    /// For this call, instead of the collection's. A `match` key may only tighten it.
+    #[param(minimum = 1e-9, maximum = 0.1)]
+    false_accept_rate: Option<f64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -66,7 +69,8 @@ struct IdentifiedFaceJson {
     /// Null unless `match`.
     #[schema(example = "Ann")]
     subject: Option<String>,
-    /// The largest distance that matches. Null while the collection accepts no one.
+    /// The largest distance that matches, for this face and its nearest candidate. Null while the
+    /// collection accepts no one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<f64>, example = 0.331)]
     threshold: Option<Option<f64>>,
@@ -102,6 +106,9 @@ struct CandidateJson {
     face_id: Uuid,
     #[schema(example = 0.214)]
     distance: f64,
+    /// How often a stranger would come this close to anyone in the collection.
+    #[schema(example = 2.1e-9)]
+    stranger_chance: Option<f64>,
     #[schema(value_type = Option<Value>)]
     metadata: Option<Box<RawValue>>,
 }
@@ -112,6 +119,7 @@ impl From<Candidate> for CandidateJson {
             subject: candidate.owner.subject,
             face_id: candidate.owner.face_id,
             distance: candidate.decision.distance(),
+            stranger_chance: candidate.decision.stranger_chance,
             metadata: candidate.owner.metadata,
         }
     }
@@ -136,9 +144,10 @@ async fn identify(
     probe: FaceBody,
 ) -> Result<Json<IdentificationJson>> {
     let limit = CANDIDATE_LIMIT.check(query.limit)?;
+    let rate = caller.rate(query.false_accept_rate)?;
     let faces = service
         .matcher
-        .identify(&caller.collection, probe.input, limit)
+        .identify(&caller.collection, probe.input, limit, rate)
         .await?;
     Ok(Json(IdentificationJson::new(faces, caller.disclosure())))
 }

@@ -30,6 +30,9 @@ struct VerifyQuery {
     /// With `regional`, `distance` is the share of the regions that voted no.
     #[param(inline)]
     method: Option<VerifyMethod>,
+    /// For this call, instead of the collection's. A `match` key may only tighten it.
+    #[param(minimum = 1e-9, maximum = 0.1)]
+    false_accept_rate: Option<f64>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -87,6 +90,7 @@ impl VerificationJson {
             r#match: votes.total >= votes.needed,
             distance: disclosure.reveal(share_against(votes.total)),
             threshold: disclosure.reveal(Some(share_against(votes.needed))),
+            stranger_chance: disclosure.reveal(Some(ballot.stranger_chance)),
             reason: None,
         };
         Self {
@@ -122,18 +126,19 @@ async fn verify(
     probe: FaceBody,
 ) -> Result<Json<VerificationJson>> {
     let collection = &caller.collection;
+    let rate = caller.rate(query.false_accept_rate)?;
     let reply = match query.method.unwrap_or(VerifyMethod::Dfm) {
         VerifyMethod::Dfm => {
             let verification = service
                 .matcher
-                .verify(collection, &subject, probe.input)
+                .verify(collection, &subject, probe.input, rate)
                 .await?;
             VerificationJson::by_dfm(&verification, caller.disclosure())
         }
         VerifyMethod::Regional => {
             let ballot = service
                 .regional
-                .verify(collection, &subject, probe.input)
+                .verify(collection, &subject, probe.input, rate)
                 .await?;
             VerificationJson::by_regions(&ballot, caller.disclosure())
         }

@@ -4,7 +4,7 @@ use glam::{Affine2, Vec2};
 
 use super::sface::{SFACE_SIDE, pose_of};
 use super::yunet::{Prediction, YuNet};
-use crate::vision::face::Alignment;
+use crate::vision::alignment::Alignment;
 use crate::vision::geometry::{Bounds, scale_of};
 use crate::vision::picture::{Picture, Raster};
 use crate::vision::stages::{AlignedFace, Aligner, Detection, Detector};
