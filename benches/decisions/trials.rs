@@ -33,12 +33,19 @@ pub fn simulator(model: &Model) -> Simulator<'_> {
 }
 
 fn row(name: String, decisions: Decisions) -> Vec<String> {
+    let counted = |tally: Tally| {
+        if tally.of == 0 {
+            "-".into()
+        } else {
+            tally.to_string()
+        }
+    };
     vec![
         name,
         percent(decisions.verify_right_person_accepted.rate()),
         percent(decisions.identify_right_person_accepted.rate()),
-        decisions.verify_strangers_accepted.to_string(),
-        decisions.identify_strangers_accepted.to_string(),
+        counted(decisions.verify_strangers_accepted),
+        counted(decisions.identify_strangers_accepted),
     ]
 }
 
@@ -285,16 +292,12 @@ impl Trials<'_> {
         row(format!("{}, as if {faces}", set.name), decisions)
     }
 
-    /// The person with the most photos is enrolled under so many more names.
+    /// A person from `yale` is enrolled under 50 names, with each of their photos in turn.
     pub fn many_names(&self) -> Table {
-        let most_photos = self.sets.studios[2].people[0]
+        let photos = self.sets.studios[2].people[0]
             .iter()
             .filter(|photo| photo.is_fit_to_enroll);
-        let aliases: Vec<Album> = most_photos
-            .cycle()
-            .take(50)
-            .map(|photo| vec![photo])
-            .collect();
+        let aliases: Vec<Album> = photos.cycle().take(50).map(|photo| vec![photo]).collect();
         let mut rows = Vec::new();
         for set in [&self.sets.lfw, &self.sets.studios[1]] {
             for names in [0, aliases.len()] {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::census::Census;
 use super::cohort::Cohort;
-use super::fidelity::harm;
+use super::fidelity::{ASSUMED_LOSS, HARMLESS_LOSS};
 use super::impostors::{Impostors, LEAST_SPREAD};
 use super::norm::PRIOR_MEAN_WEIGHT;
 use super::panel::Panel;
@@ -16,7 +16,7 @@ const LEAST_PEOPLE: usize = 8;
 pub const LEAST_PEOPLE_WITHOUT_COHORT: usize = 20;
 /// With and without a cohort. Pairs before one camera have a heavier tail than embeddings have.
 const TAIL_WEIGHT: f64 = 0.33;
-const TAIL_WEIGHT_WITHOUT_COHORT: f64 = 0.2;
+const TAIL_WEIGHT_WITHOUT_COHORT: f64 = 0.26;
 /// By how many parts per person the spread is widened. An underestimate costs more false accepts
 /// than an overestimate saves.
 const SPREAD_MARGIN: f64 = 1.0;
@@ -89,13 +89,12 @@ impl Evidence {
         self.impostors.shifted(CROWDING_GAIN * excess.max(0.0))
     }
 
-    /// The harm that is in these impostors already. Unknown losses only stand for unknown ones.
-    pub fn harm_allowed_for(&self, loss: Option<f64>) -> f64 {
-        if self.usual_loss.is_none() && loss.is_some() {
-            0.0
-        } else {
-            harm(self.usual_loss)
-        }
+    /// How much of a pair's loss, past the harmless, is in these impostors already. Unknown losses
+    /// only stand for unknown ones.
+    pub fn loss_allowed_for(&self, loss: Option<f64>) -> f64 {
+        let assumed = loss.is_none().then_some(ASSUMED_LOSS);
+        let usual = self.usual_loss.or(assumed);
+        usual.map_or(0.0, |usual| (usual - HARMLESS_LOSS).max(0.0))
     }
 
     /// Whether a collection could have given it. Evidence from a file may hold anything.

@@ -4,9 +4,11 @@ use std::ops::RangeInclusive;
 
 const HUNDREDTHS: RangeInclusive<f64> = 1.0..=99.0;
 /// Losses up to this are what good photos have.
-const HARMLESS_LOSS: f64 = 0.1;
-/// Past the harmless, this much loss does most of the harm. It is assumed where none is known.
+pub const HARMLESS_LOSS: f64 = 0.1;
+/// Past the harmless, this much loss does most of the harm.
 const TELLING_LOSS: f64 = 0.2;
+/// Stands in for a loss that is not known.
+pub const ASSUMED_LOSS: f64 = HARMLESS_LOSS + TELLING_LOSS;
 
 /// The cosine that a photo's features are expected to have with those of a flawless one, in
 /// hundredths. Users know it as `quality`.
@@ -67,8 +69,8 @@ pub fn shared_loss(a: Option<f64>, b: Option<f64>) -> Option<f64> {
 
 /// How much a shared loss helps strangers, in units that training measures. It grows with the loss,
 /// then stays level, and grows again where little of the face is left.
-pub fn harm(loss: Option<f64>) -> f64 {
-    let harmful = loss.map_or(TELLING_LOSS, |loss| loss - HARMLESS_LOSS);
+pub fn harm(loss: f64) -> f64 {
+    let harmful = loss - HARMLESS_LOSS;
     harmful.clamp(0.0, TELLING_LOSS).max(harmful / 2.0)
 }
 

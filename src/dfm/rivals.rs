@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cohort::Cohort;
 use super::evidence::Evidence;
-use super::fidelity::{harm, shared_loss};
+use super::fidelity::{ASSUMED_LOSS, harm, shared_loss};
 use super::impostors::Impostors;
 use super::panel::neighbours_share;
 
@@ -92,7 +92,7 @@ impl Rivals {
     fn by_cohort(pair: Standing, cohort: &Cohort, evidence: Option<&Evidence>) -> Self {
         let shipped = cohort.impostors;
         let mut of_one_camera = shipped.of_one_camera.shifted(pair.crowding);
-        let mut new_harm = harm(pair.loss);
+        let mut loss = pair.loss.unwrap_or(ASSUMED_LOSS);
         if let Some(evidence) = evidence {
             let weight = evidence.weight_at(pair.foreignness);
             // So that padding a collection with templates that are no faces cannot loosen it.
@@ -100,9 +100,9 @@ impl Rivals {
                 .impostors_at(pair.crowding)
                 .at_least_as_wide_as(shipped.of_one_kind);
             of_one_camera = of_one_camera.towards(own, weight);
-            new_harm -= weight * evidence.harm_allowed_for(pair.loss);
+            loss -= weight * evidence.loss_allowed_for(pair.loss);
         }
-        let gain = cohort.gain_from(new_harm);
+        let gain = cohort.gain_from(harm(loss));
         Self {
             of_one_kind: shipped.of_one_kind.shifted(pair.crowding + gain),
             of_one_camera: of_one_camera.shifted(gain),

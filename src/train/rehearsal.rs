@@ -56,12 +56,10 @@ impl Stage {
         for (place, (a, a_crowding)) in placed.iter().enumerate() {
             for (b, b_crowding) in &placed[..place] {
                 let similarity = scale.similarity(a.bits.differing(&b.bits));
+                let [a_loss, b_loss] = [a, b].map(|face| face.fidelity.map(Fidelity::loss));
                 meetings.push(Meeting {
                     excess: similarity - a_crowding.midpoint(*b_crowding),
-                    harm: harm(shared_loss(
-                        a.fidelity.map(Fidelity::loss),
-                        b.fidelity.map(Fidelity::loss),
-                    )),
+                    harm: shared_loss(a_loss, b_loss).map_or(0.0, harm),
                 });
             }
         }

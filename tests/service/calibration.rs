@@ -140,8 +140,10 @@ fn one_person_under_many_names_locks_no_one_out_and_is_listed() {
     let server = Server::neural();
     enroll_people(&server, STAFF);
     let identified = || {
-        let is_identified =
-            |&person: &usize| server.identify(photo(person, 1))["subject"] == person.to_string();
+        let is_identified = |&person: &usize| {
+            let name = person.to_string();
+            server.identify(photo(person, 1))["subject"] == name
+        };
         STAFF.filter(is_identified).count()
     };
     let before = identified();
