@@ -19,6 +19,8 @@ const SAME_PHOTO: f64 = 3.0;
 pub struct Census {
     /// One face of each person.
     pub people: Vec<BString>,
+    /// The sum of those faces' crowdings; 0 without a cohort.
+    pub total_crowding: f64,
     /// The subjects who are an earlier one under another name.
     pub surplus: Vec<i64>,
     /// The similarity that this panel's own strangers may reach.
@@ -37,6 +39,7 @@ impl Census {
         };
         let mut census = Self {
             people: Vec::new(),
+            total_crowding: 0.0,
             surplus: Vec::new(),
             strangers_reach: strangers_reach.min(SAME_PHOTO),
         };
@@ -47,6 +50,7 @@ impl Census {
                 census.surplus.push(subject);
             } else {
                 census.people.push(*face);
+                census.total_crowding += crowding;
             }
         }
         census

@@ -181,14 +181,11 @@ fn beside_cohort(
         return Err(UnusableEvidence::NotFaces);
     }
     let people = census.people.len() as f64;
-    let mean_of = |measure: fn(&Cohort, &_) -> f64| {
-        census
-            .people
-            .iter()
-            .map(|face| measure(cohort, face))
-            .sum::<f64>()
-            / people
-    };
+    let total_foreignness: f64 = census
+        .people
+        .iter()
+        .map(|face| cohort.foreignness(face))
+        .sum();
     let camera_trust = if cohort.prior.follows_camera {
         people / (people + SHIPPED_WEIGHT) * ramp(cohort.separation(), SEPARATIONS)
     } else {
@@ -200,8 +197,8 @@ fn beside_cohort(
             spread: evidence.impostors.spread.min(widest),
             ..evidence.impostors
         },
-        crowding: mean_of(Cohort::crowding),
-        foreignness: mean_of(Cohort::foreignness),
+        crowding: census.total_crowding / people,
+        foreignness: total_foreignness / people,
         camera_trust,
         ..evidence
     })

@@ -9,7 +9,7 @@ use crate::dfm::cohort::Cohort;
 use crate::dfm::decision::{Decider, Decision, Profile};
 use crate::dfm::encoder::Encoder;
 use crate::dfm::encoding::Encoding;
-use crate::dfm::evidence::Hearing;
+use crate::dfm::evidence::{Evidence, Hearing};
 use crate::dfm::features::Features;
 use crate::dfm::fidelity::usual_loss;
 use crate::dfm::imprint::Description;
@@ -155,11 +155,11 @@ impl<'a> Simulator<'a> {
         let yardstick = self.yardstick_after(subjects);
         let panel = yardstick.panel(subjects);
         let hearing = yardstick.hearing(&panel, subjects);
-        let calibration = Calibration::of(hearing);
+        let evidence = Calibration::of(hearing).evidence;
         let mut simulation = Simulation {
             yardstick,
             panel,
-            calibration,
+            evidence,
             false_accept_rate: self.false_accept_rate,
             subjects: Vec::new(),
         };
@@ -172,7 +172,7 @@ impl<'a> Simulator<'a> {
 pub struct Simulation {
     yardstick: Arc<Yardstick>,
     panel: Panel,
-    pub calibration: Calibration,
+    evidence: Option<Evidence>,
     false_accept_rate: f64,
     /// Each one's faces.
     subjects: Vec<Vec<Profile>>,
@@ -183,7 +183,7 @@ impl Simulation {
         Decider {
             scale: SimilarityScale::of(self.yardstick.encoder.encoding),
             cohort: self.yardstick.cohort.as_ref(),
-            evidence: self.calibration.evidence.as_ref(),
+            evidence: self.evidence.as_ref(),
             panel: &self.panel,
         }
     }

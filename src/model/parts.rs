@@ -94,7 +94,7 @@ impl Model {
         Description { features, fidelity }
     }
 
-    pub fn fidelity(&self, features: &Features, quality_inputs: &[f32]) -> Option<Fidelity> {
+    fn fidelity(&self, features: &Features, quality_inputs: &[f32]) -> Option<Fidelity> {
         let estimator = self.fidelity_estimator.as_ref()?;
         let encoder = self.encoder(Encoding::default(), self.first_norm());
         Some(estimator.estimate(&Symptoms::of(quality_inputs, features, &encoder)))

@@ -7,9 +7,9 @@ use tokio::task::spawn_blocking;
 use super::codecs::Codec;
 use super::fault::{Code, Result};
 use super::galleries::View;
-use crate::dfm::calibration::Calibration;
 use crate::dfm::cohort::Cohort;
 use crate::dfm::decision::{Decider, Decision};
+use crate::dfm::evidence::Evidence;
 use crate::dfm::imprint::Imprint;
 use crate::dfm::rivals::Stakes;
 use crate::gallery::Entry;
@@ -17,8 +17,17 @@ use crate::store::FaceOwner;
 
 /// A face that a search found, and whose it is.
 pub struct FoundFace {
+    pub entry: Entry,
     pub owner: FaceOwner,
-    pub imprint: Imprint,
+}
+
+impl FoundFace {
+    pub fn imprint(&self) -> Imprint {
+        Imprint {
+            bits: self.entry.bits,
+            fidelity: self.owner.fidelity,
+        }
+    }
 }
 
 /// Takes one of the `owners` for each entry. Those without one have been deleted since the
@@ -27,13 +36,11 @@ pub fn found_faces(
     entries: &[Entry],
     owners: impl IntoIterator<Item = Option<FaceOwner>>,
 ) -> Vec<FoundFace> {
-    let found = |(entry, owner): (&Entry, Option<FaceOwner>)| {
-        let owner = owner?;
-        let imprint = Imprint {
-            bits: entry.bits,
-            fidelity: owner.fidelity,
-        };
-        Some(FoundFace { owner, imprint })
+    let found = |(&entry, owner): (&Entry, Option<FaceOwner>)| {
+        Some(FoundFace {
+            entry,
+            owner: owner?,
+        })
     };
     entries.iter().zip(owners).filter_map(found).collect()
 }
@@ -44,11 +51,10 @@ pub struct Candidate {
     pub decision: Decision,
 }
 
-#[derive(Clone)]
 pub struct Court {
     pub codec: Arc<Codec>,
     pub view: Arc<View>,
-    calibration: Calibration,
+    evidence: Option<Evidence>,
 }
 
 impl Court {
@@ -69,7 +75,7 @@ impl Court {
         Ok(Self {
             codec,
             view,
-            calibration,
+            evidence: calibration.evidence,
         })
     }
 
@@ -77,7 +83,7 @@ impl Court {
         Decider {
             scale: self.view.collection.scale(),
             cohort: self.codec.cohort.as_ref(),
-            evidence: self.calibration.evidence.as_ref(),
+            evidence: self.evidence.as_ref(),
             panel: self.view.panel(),
         }
     }
@@ -90,7 +96,7 @@ impl Court {
         stakes: Stakes,
     ) -> Vec<Candidate> {
         let decider = self.decider();
-        let profiles = Vec::from_iter(found.iter().map(|face| decider.profile(face.imprint)));
+        let profiles = Vec::from_iter(found.iter().map(|face| decider.profile(face.imprint())));
         let decisions = decider.decide_among(&decider.profile(probe), &profiles, stakes);
         let candidate = |(face, decision): (FoundFace, _)| Candidate {
             owner: face.owner,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::codecs::Codecs;
-use super::decision::Court;
+use super::decision::{Court, FoundFace, found_faces};
 use super::fault::Result;
 use super::galleries::{Galleries, View};
 use super::lookup::find_collection;
@@ -13,9 +13,8 @@ use super::names::Name;
 use super::search::Searcher;
 use crate::collection::{Collection, Index};
 use crate::dfm::decision::Decision;
-use crate::dfm::imprint::Imprint;
 use crate::gallery::{Entry, Gallery, Probe};
-use crate::store::{FaceOwner, Store, SubjectPair};
+use crate::store::{Store, SubjectPair};
 
 /// Each is about a second's worth.
 const COMPARISONS_PER_PAGE: usize = 1 << 28;
@@ -86,14 +85,10 @@ impl Duplicates {
             .collect();
         let faces = Vec::from_iter(faces);
         let owners = self.store.owners(court.view.collection.id, &faces).await?;
-        let still_there = faces
-            .into_iter()
-            .zip(owners)
-            .filter_map(|(face, owner)| Some((face, owner?)));
-        let owners = still_there.collect();
+        let found = found_faces(&faces, owners);
         self.searcher
             .pool
-            .run_admitted(move || judge(&court, &pairs, &owners))
+            .run_admitted(move || judge(&court, &pairs, &found))
             .await
     }
 
@@ -136,29 +131,21 @@ impl Duplicates {
 }
 
 /// The `pairs` that match, nearest first. They come in order of their subjects.
-fn judge(
-    court: &Court,
-    pairs: &[SubjectPair],
-    owners: &HashMap<Entry, FaceOwner>,
-) -> Vec<Duplicate> {
+fn judge(court: &Court, pairs: &[SubjectPair], found: &[FoundFace]) -> Vec<Duplicate> {
     let collection = &court.view.collection;
     let stakes = collection.search_stakes(collection.settings.false_accept_rate);
     let decider = court.decider();
-    let profile = |(face, owner): (&Entry, &FaceOwner)| {
-        (
-            *face,
-            decider.profile(Imprint {
-                bits: face.bits,
-                fidelity: owner.fidelity,
-            }),
-        )
-    };
-    let profiles: HashMap<_, _> = owners.iter().map(profile).collect();
-    let if_matching = |SubjectPair { older, newer }: &SubjectPair| {
-        let decision = decider.decide(profiles.get(older)?, profiles.get(newer)?, stakes);
+    let profiles = found
+        .iter()
+        .map(|face| (face.entry, (&face.owner, decider.profile(face.imprint()))));
+    let profiles: HashMap<_, _> = profiles.collect();
+    let if_matching = |pair: &SubjectPair| {
+        let (older, older_profile) = profiles.get(&pair.older)?;
+        let (newer, newer_profile) = profiles.get(&pair.newer)?;
+        let decision = decider.decide(older_profile, newer_profile, stakes);
         decision.is_match().then(|| Duplicate {
-            older: owners[older].subject.clone(),
-            newer: owners[newer].subject.clone(),
+            older: older.subject.clone(),
+            newer: newer.subject.clone(),
             decision,
         })
     };
