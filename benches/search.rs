@@ -25,7 +25,7 @@ use likeness::dfm::statistics::Statistics;
 use likeness::eval::rng;
 use likeness::gallery::{Entry, Gallery, Kernel, Neighbour, Probe, Search};
 use likeness::model::gabor_model;
-use likeness::vision::decode::EncodedImage;
+use likeness::vision::decode::{EncodedImage, PictureSource};
 use ndarray::{Array2, Axis};
 use rand::RngExt;
 use rand_distr::StandardNormal;

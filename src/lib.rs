@@ -14,6 +14,7 @@ pub mod model;
 pub mod postgres;
 pub mod regional;
 pub mod service;
+pub mod shares;
 pub mod store;
 pub mod train;
 pub mod vision;

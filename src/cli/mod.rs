@@ -30,6 +30,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use self::config::{Config, ConfigFlags};
+use crate::service::{DECODE_COMMAND, decode_standard_input};
 
 /// A self-hosted face recognition service.
 #[derive(Parser)]
@@ -59,6 +60,8 @@ enum CliCommand {
     Models(models::ModelsCommand),
     /// Build the built-in model from photos with landmarks
     Train(train::TrainArguments),
+    #[command(name = DECODE_COMMAND, hide = true)]
+    Decode { channels: usize },
 }
 
 pub fn run() -> Result<ExitCode> {
@@ -73,6 +76,7 @@ pub fn run() -> Result<ExitCode> {
         CliCommand::Keys(command) => Runtime::new()?.block_on(keys::run(&config, command))?,
         CliCommand::Models(models::ModelsCommand::Pull) => models::pull(&config)?,
         CliCommand::Train(arguments) => train::run(&config, &arguments)?,
+        CliCommand::Decode { channels } => decode_standard_input(channels)?,
     }
     Ok(ExitCode::SUCCESS)
 }

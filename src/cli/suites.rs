@@ -15,7 +15,7 @@ use crate::model::gabor_model;
 use crate::regional::grid::Grid;
 use crate::regional::{CROP_SIDE, Crop};
 use crate::vision::Embedding;
-use crate::vision::decode::EncodedImage;
+use crate::vision::decode::{EncodedImage, PictureSource};
 
 /// Gallery photos per person, smallest first.
 const DEFAULT_GALLERY_SIZES: [usize; 3] = [2, 5, 8];

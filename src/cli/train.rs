@@ -17,6 +17,7 @@ use super::reading::read_all;
 use crate::model::{EngineKind, Model, built_in_features_and_bits};
 use crate::train::corpus::{ObservedSet, Observer};
 use crate::train::{self, Sample, Source};
+use crate::vision::decode::PictureSource;
 use crate::vision::gabor::bunch::{LANDMARKS, Shape};
 use crate::vision::neural;
 

@@ -64,6 +64,7 @@ impl<const ROLE: u8> FromRequestParts<App> for Authorized<ROLE> {
         let Authenticated(grant) = Authenticated::from_request_parts(parts, app).await?;
         let collection = name_in_path(parts, "collection").await?;
         grant.allows(Self::LEAST_ROLE, Some(&collection))?;
+        parts.extensions.insert(collection.clone());
         Ok(Self { collection, grant })
     }
 }

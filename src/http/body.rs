@@ -10,24 +10,18 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::request::Parts;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
-use super::app::App;
+use super::app::{App, reserve_more};
 use super::json::{parse_json, trim_text};
 use super::limits::{MAX_SMALL_BODY, STALL_TIMEOUT};
-use crate::service::{Code, Fault, Result};
+use crate::service::{Code, Fault, Name, Reservation, Result};
 
 /// A body that trickles in more slowly than this, on average, has stalled too.
 const LEAST_BYTES_PER_SECOND: usize = 4096;
 /// The most time that a body can earn by its size.
 const LONGEST_UPLOAD: Duration = Duration::from_secs(280);
 const MAX_MULTIPART_PARTS: usize = 32;
-
-/// A share of the memory for bodies. Whoever takes a body keeps this until the call ends.
-pub struct MemoryReservation {
-    _permits: Vec<OwnedSemaphorePermit>,
-}
 
 /// A request whose body has been read whole.
 pub struct Upload {
@@ -39,11 +33,8 @@ pub struct Upload {
 pub type NamedParts = HashMap<String, Vec<u8>>;
 
 impl Upload {
-    pub async fn read(
-        request: Request,
-        app: &App,
-        limit: usize,
-    ) -> Result<(Self, MemoryReservation)> {
+    /// Whoever takes the body keeps its share of the memory until the call ends.
+    pub async fn read(request: Request, app: &App, limit: usize) -> Result<(Self, Reservation)> {
         let (head, body) = request.into_parts();
         if declared_length(&head.headers).is_some_and(|length| length > limit) {
             return Err(too_large(limit));
@@ -51,16 +42,17 @@ impl Upload {
         let started = Instant::now();
         let mut chunks = body.into_data_stream();
         let mut bytes = Vec::new();
-        let mut permits = Vec::new();
+        // The extractor that checked the key has left the collection's name, if the call has one.
+        let collection = head.extensions.get::<Name>().map_or("", |name| name);
+        let mut memory = app.body_memory.reservation(collection);
         while let Some(chunk) = next_chunk(&mut chunks, deadline(started, bytes.len())).await? {
             if bytes.len() + chunk.len() > limit {
                 return Err(too_large(limit));
             }
-            permits.push(app.reserve_memory(chunk.len())?);
+            reserve_more(&mut memory, chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
-        let reservation = MemoryReservation { _permits: permits };
-        Ok((Self { head, bytes }, reservation))
+        Ok((Self { head, bytes }, memory))
     }
 
     pub fn is_multipart(&self) -> bool {

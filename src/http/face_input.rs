@@ -7,12 +7,12 @@ use utoipa::ToSchema;
 
 use super::app::App;
 use super::base64::decode_image;
-use super::body::{MemoryReservation, NamedParts, Upload};
+use super::body::{NamedParts, Upload};
 use super::face_json::{FaceJson, parse_face_json};
 use super::json::{parse_json, trim_text};
 use super::limits::MAX_BODY;
 use super::wire::ImageFile;
-use crate::service::{Code, Fault, Input, Metadata, Result};
+use crate::service::{Code, Fault, Input, Metadata, Reservation, Result};
 
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "only describes the form")]
@@ -40,7 +40,7 @@ pub struct PairJson {
 pub struct FaceBody {
     pub input: Input,
     pub metadata: Option<Metadata>,
-    _reservation: MemoryReservation,
+    _reservation: Reservation,
 }
 
 impl FromRequest<App> for FaceBody {
@@ -51,7 +51,8 @@ impl FromRequest<App> for FaceBody {
         let (input, metadata) = if upload.is_multipart() {
             parse_image_form(upload.into_named_parts().await?)?
         } else {
-            app.parse(upload.bytes, parse_face).await?
+            app.parse(reservation.collection(), upload.bytes, parse_face)
+                .await?
         };
         Ok(Self {
             input,
@@ -65,7 +66,7 @@ impl FromRequest<App> for FaceBody {
 pub struct PairBody {
     pub a: Input,
     pub b: Input,
-    _reservation: MemoryReservation,
+    _reservation: Reservation,
 }
 
 impl FromRequest<App> for PairBody {
@@ -77,12 +78,16 @@ impl FromRequest<App> for PairBody {
             let mut parts = upload.into_named_parts().await?;
             [take_part(&mut parts, "a")?, take_part(&mut parts, "b")?]
         } else {
-            let pair: PairJson = app.parse(upload.bytes, |bytes| parse_json(&bytes)).await?;
+            let pair: PairJson = app
+                .parse(reservation.collection(), upload.bytes, |bytes| {
+                    parse_json(&bytes)
+                })
+                .await?;
             [pair.a, pair.b].map(|json| json.get().into())
         };
         Ok(Self {
-            a: parse_face_of_pair(app, a, "a").await?,
-            b: parse_face_of_pair(app, b, "b").await?,
+            a: parse_face_of_pair(app, reservation.collection(), a, "a").await?,
+            b: parse_face_of_pair(app, reservation.collection(), b, "b").await?,
             _reservation: reservation,
         })
     }
@@ -100,8 +105,13 @@ fn parse_face(bytes: Vec<u8>) -> Result<(Input, Option<Metadata>)> {
     }
 }
 
-async fn parse_face_of_pair(app: &App, bytes: Vec<u8>, field: &str) -> Result<Input> {
-    match app.parse(bytes, parse_face).await {
+async fn parse_face_of_pair(
+    app: &App,
+    collection: &str,
+    bytes: Vec<u8>,
+    field: &str,
+) -> Result<Input> {
+    match app.parse(collection, bytes, parse_face).await {
         Ok((input, _metadata)) => Ok(input),
         Err(fault) => Err(fault.in_field(field)),
     }

@@ -7,6 +7,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
+use futures_util::FutureExt;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -15,13 +16,10 @@ use utoipa_axum::routes;
 use super::access::MayWrite;
 use super::app::App;
 use super::jsonl::parse::{NumberedLine, ParsedBatch, ParsedLine, parse_batch};
-use super::jsonl::reader::LineReader;
+use super::jsonl::reader::{LineBatch, LineReader};
 use super::problem::status_of;
-use crate::service::{Code, Ending, Fault, Header, ImportLine, Result, Service};
+use crate::service::{Code, Ending, Fault, Header, ImportLine, Lane, Reservation, Result, Service};
 use crate::store::Role;
-
-/// About what two batches take once they are parsed.
-const MEMORY_PER_IMPORT: usize = 96 << 20;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(import))
@@ -59,9 +57,9 @@ async fn import(
     caller: MayWrite,
     body: Body,
 ) -> Result<Json<ImportSummaryJson>> {
-    let _reservation = app.reserve_memory(MEMORY_PER_IMPORT)?;
+    let reader = LineReader::new(body, app.body_memory, caller.collection.clone());
     let mut import = ImportCall::new(app.service, caller);
-    match import.run(LineReader::new(body)).await {
+    match import.run(reader).await {
         Ok(()) => Ok(Json(import.summary)),
         Err(fault) => Err(with_progress(fault, &import.summary)),
     }
@@ -114,15 +112,16 @@ impl ImportCall {
 
     async fn run(&mut self, mut reader: LineReader) -> Result<()> {
         let service = self.service.clone();
-        let mut batch = read_batch(&service, &mut reader, 0).await?;
-        while batch.last_number > self.summary.lines {
+        let mut next = read_batch(&service, &mut reader, 0).await;
+        loop {
+            let (batch, _memory) = next?;
+            if batch.last_number == self.summary.lines {
+                return self.finish().await;
+            }
             // The next batch is read and parsed while the database takes this one.
-            let reading = read_batch(&service, &mut reader, batch.last_number);
-            let (stored, next) = tokio::join!(self.store_batch(batch), reading);
-            stored?;
-            batch = next?;
+            let reading = read_batch(&service, &mut reader, batch.last_number).map(Ok);
+            ((), next) = tokio::try_join!(self.store_batch(batch), reading)?;
         }
-        self.finish().await
     }
 
     async fn store_batch(&mut self, batch: ParsedBatch) -> Result<()> {
@@ -199,14 +198,14 @@ impl ImportCall {
     }
 }
 
+/// With the memory that the batch takes until it is stored.
 async fn read_batch(
     service: &Service,
     reader: &mut LineReader,
     lines_before: usize,
-) -> Result<ParsedBatch> {
-    let bytes = reader.next_batch().await?;
-    service
-        .pool
-        .run_admitted(move || parse_batch(&bytes, lines_before))
-        .await
+) -> Result<(ParsedBatch, Reservation)> {
+    let LineBatch { text, memory } = reader.next_batch().await?;
+    let lane = Lane::bulk(memory.collection());
+    let parse = move || parse_batch(&text, lines_before);
+    Ok((service.pool.run(lane, parse).await?, memory))
 }

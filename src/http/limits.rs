@@ -6,7 +6,7 @@ use std::time::Duration;
 pub const MAX_BODY: usize = 32 << 20;
 /// For a body that holds only settings, names or ids.
 pub const MAX_SMALL_BODY: usize = 256 << 10;
-/// For all the bodies that are in memory at once.
+/// For all of a collection's bodies that are in memory at once.
 pub const BODY_MEMORY: usize = 16 * MAX_BODY;
 /// How long a client may keep the server waiting.
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(20);

@@ -6,7 +6,7 @@ use super::codecs::Codecs;
 use super::fault::{Code, Result};
 use super::lookup::find_collection;
 use super::names::Name;
-use super::pool::Pool;
+use super::pool::{Lane, Pool};
 use super::renorm;
 use super::settings::{SettingsChange, configure};
 use super::write::Write;
@@ -93,7 +93,8 @@ impl Collections {
                 .draw(&codec.encoder.norm.mean)?;
             Some(png(&face.into()))
         };
-        self.pool.run(draw).await?.ok_or_else(|| {
+        let drawn = self.pool.admit_and_run(Lane::single(name), draw).await?;
+        drawn.ok_or_else(|| {
             Code::Conflict.because("only the jets of a `gabor` collection can be drawn as a face")
         })
     }

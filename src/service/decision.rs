@@ -16,6 +16,7 @@ use crate::gallery::Entry;
 use crate::store::FaceOwner;
 
 /// A face that a search found, and whose it is.
+#[derive(Clone)]
 pub struct FoundFace {
     pub entry: Entry,
     pub owner: FaceOwner,

@@ -1,7 +1,7 @@
 //! Subjects that identify would take for each other. Comparing all with all takes many minutes at a
 //! million faces, so each page does a bounded share of the work and says how far it has come.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::codecs::Codecs;
@@ -10,9 +10,10 @@ use super::fault::Result;
 use super::galleries::{Galleries, View};
 use super::lookup::find_collection;
 use super::names::Name;
+use super::pool::Lane;
 use super::search::Searcher;
 use crate::collection::{Collection, Index};
-use crate::dfm::decision::Decision;
+use crate::dfm::decision::{Decision, Profile};
 use crate::gallery::{Entry, Gallery, Probe};
 use crate::store::{Store, SubjectPair};
 
@@ -20,6 +21,11 @@ use crate::store::{Store, SubjectPair};
 const COMPARISONS_PER_PAGE: usize = 1 << 28;
 const COMPARISONS_PER_PAGE_IN_POSTGRES: i64 = 1 << 23;
 const MATCHES_PER_FACE: usize = 32;
+/// Each is a few hundredths of a second's worth.
+const COMPARISONS_PER_PIECE: usize = 1 << 22;
+const JUDGED_PER_PIECE: usize = 256;
+/// Fewer would not repay a pass over a large gallery.
+const LEAST_FACES_PER_PIECE: usize = 16;
 
 pub struct Duplicate {
     pub older: String,
@@ -47,6 +53,13 @@ struct PairPage {
     share_left: f64,
 }
 
+struct ProfiledFace {
+    subject: String,
+    profile: Profile,
+}
+
+type Profiles = HashMap<Entry, ProfiledFace>;
+
 pub struct Duplicates {
     pub(super) store: Store,
     pub(super) codecs: Arc<Codecs>,
@@ -57,6 +70,7 @@ pub struct Duplicates {
 impl Duplicates {
     /// The pairs whose older subject is among the next ones after `after`.
     pub async fn page(&self, collection: &Name, after: i64) -> Result<DuplicatePage> {
+        let _place = self.searcher.pool.admit(&Lane::bulk(collection))?;
         let row = find_collection(&self.store, collection).await?;
         let view = self.galleries.view(&row).await?;
         let collection = &view.collection;
@@ -78,18 +92,45 @@ impl Duplicates {
         })
     }
 
+    /// The `pairs` that match, nearest first. They come in order of their subjects.
     async fn matching(&self, court: Court, pairs: Vec<SubjectPair>) -> Result<Vec<Duplicate>> {
+        let court = Arc::new(court);
+        let faces = self.profiled_faces(&court, &pairs).await?;
+        let name = court.view.collection.name.clone();
+        let judge = move |pairs: &[SubjectPair]| {
+            let matching = pairs
+                .iter()
+                .filter_map(|pair| if_matching(&court, &faces, pair));
+            matching.collect()
+        };
+        let pool = &self.searcher.pool;
+        let mut duplicates = pool
+            .in_pieces(&name, &pairs, JUDGED_PER_PIECE, judge)
+            .await?;
+        duplicates.sort_by_key(|duplicate| duplicate.decision.differing);
+        Ok(duplicates)
+    }
+
+    async fn profiled_faces(&self, court: &Arc<Court>, pairs: &[SubjectPair]) -> Result<Profiles> {
+        let collection = &court.view.collection;
         let faces: HashSet<Entry> = pairs
             .iter()
             .flat_map(|pair| [pair.older, pair.newer])
             .collect();
         let faces = Vec::from_iter(faces);
-        let owners = self.store.owners(court.view.collection.id, &faces).await?;
-        let found = found_faces(&faces, owners);
-        self.searcher
-            .pool
-            .run_admitted(move || judge(&court, &pairs, &found))
-            .await
+        let found = found_faces(&faces, self.store.owners(collection.id, &faces).await?);
+        let court = court.clone();
+        let profile = move |face: &FoundFace| {
+            let profiled = ProfiledFace {
+                subject: face.owner.subject.clone(),
+                profile: court.decider().profile(face.imprint()),
+            };
+            (face.entry, profiled)
+        };
+        let profile_all = move |faces: &[FoundFace]| faces.iter().map(&profile).collect();
+        let pool = &self.searcher.pool;
+        let profiles = pool.in_pieces(&collection.name, &found, JUDGED_PER_PIECE, profile_all);
+        Ok(profiles.await?.into_iter().collect())
     }
 
     async fn page_in_postgres(
@@ -115,43 +156,41 @@ impl Duplicates {
     }
 
     async fn page_in_memory(&self, view: Arc<View>, after: i64) -> Result<PairPage> {
+        let later = view.gallery.after(after);
+        let (entries, next) = entries_of_page(&later, after);
+        let faces_left = next.map_or(0, |next| later.after(next).faces());
+        let share_left = faces_left as f64 / view.gallery.faces().max(1) as f64;
+
+        let name = view.collection.name.clone();
+        let faces_per_piece = COMPARISONS_PER_PIECE / later.faces().max(1);
+        let faces_per_piece = faces_per_piece.max(LEAST_FACES_PER_PIECE);
         let searcher = self.searcher.clone();
-        let search = move || {
-            let later = view.gallery.after(after);
-            let (entries, next) = entries_of_page(&later, after);
-            let faces_left = next.map_or(0, |next| later.after(next).faces());
-            PairPage {
-                pairs: near_pairs(&searcher, &view.collection, &later, &entries),
-                next,
-                share_left: faces_left as f64 / view.gallery.faces().max(1) as f64,
-            }
-        };
-        self.searcher.pool.run(search).await
+        let search = move |entries: &[Entry]| near_pairs(&searcher, &view, entries);
+        let pool = &self.searcher.pool;
+        let pairs = pool
+            .in_pieces(&name, &entries, faces_per_piece, search)
+            .await?;
+        Ok(PairPage {
+            pairs: nearest_of_each_two_subjects(pairs),
+            next,
+            share_left,
+        })
     }
 }
 
-/// The `pairs` that match, nearest first. They come in order of their subjects.
-fn judge(court: &Court, pairs: &[SubjectPair], found: &[FoundFace]) -> Vec<Duplicate> {
+fn if_matching(court: &Court, faces: &Profiles, pair: &SubjectPair) -> Option<Duplicate> {
     let collection = &court.view.collection;
     let stakes = collection.search_stakes(collection.settings.false_accept_rate);
-    let decider = court.decider();
-    let profiles = found
-        .iter()
-        .map(|face| (face.entry, (&face.owner, decider.profile(face.imprint()))));
-    let profiles: HashMap<_, _> = profiles.collect();
-    let if_matching = |pair: &SubjectPair| {
-        let (older, older_profile) = profiles.get(&pair.older)?;
-        let (newer, newer_profile) = profiles.get(&pair.newer)?;
-        let decision = decider.decide(older_profile, newer_profile, stakes);
-        decision.is_match().then(|| Duplicate {
-            older: older.subject.clone(),
-            newer: newer.subject.clone(),
-            decision,
-        })
-    };
-    let mut duplicates: Vec<Duplicate> = pairs.iter().filter_map(if_matching).collect();
-    duplicates.sort_by_key(|duplicate| duplicate.decision.differing);
-    duplicates
+    let older = faces.get(&pair.older)?;
+    let newer = faces.get(&pair.newer)?;
+    let decision = court
+        .decider()
+        .decide(&older.profile, &newer.profile, stakes);
+    decision.is_match().then(|| Duplicate {
+        older: older.subject.clone(),
+        newer: newer.subject.clone(),
+        decision,
+    })
 }
 
 /// The faces of the next whole subjects, and the last of those if more follow.
@@ -169,13 +208,9 @@ fn entries_of_page(later: &Gallery, after: i64) -> (Vec<Entry>, Option<i64>) {
     (page, entries.peek().and(last_subject))
 }
 
-/// The pairs of one of the `entries` and a newer subject in `later`.
-fn near_pairs(
-    searcher: &Searcher,
-    collection: &Collection,
-    later: &Gallery,
-    entries: &[Entry],
-) -> Vec<SubjectPair> {
+/// The pairs of one of the `entries`, which are in order of subject, and a newer subject's face.
+fn near_pairs(searcher: &Searcher, view: &View, entries: &[Entry]) -> Vec<SubjectPair> {
+    let collection = &view.collection;
     let probe = |entry: &Entry| Probe {
         matches_only: true,
         ..collection.probe(
@@ -185,26 +220,25 @@ fn near_pairs(
         )
     };
     let probes: Vec<Probe> = entries.iter().map(probe).collect();
-    let mut nearest = BTreeMap::new();
+    let later = view.gallery.after(entries[0].subject);
+    let mut pairs = Vec::new();
     for (&older, found) in entries
         .iter()
-        .zip(searcher.scan(collection, later, &probes))
+        .zip(searcher.scan(collection, &later, &probes))
     {
         for newer in found.iter().filter(|other| other.subject > older.subject) {
-            let pair = (
-                newer.differing,
-                SubjectPair {
-                    older,
-                    newer: newer.entry(),
-                },
-            );
-            let known = nearest
-                .entry((older.subject, newer.subject))
-                .or_insert(pair);
-            if newer.differing < known.0 {
-                *known = pair;
-            }
+            let newer = newer.entry();
+            pairs.push(SubjectPair { older, newer });
         }
     }
-    nearest.into_values().map(|(_, pair)| pair).collect()
+    nearest_of_each_two_subjects(pairs)
+}
+
+/// In order of their subjects.
+fn nearest_of_each_two_subjects(mut pairs: Vec<SubjectPair>) -> Vec<SubjectPair> {
+    let subjects = |pair: &SubjectPair| (pair.older.subject, pair.newer.subject);
+    let differing = |pair: &SubjectPair| pair.older.bits.differing(&pair.newer.bits);
+    pairs.sort_by_cached_key(|pair| (subjects(pair), differing(pair)));
+    pairs.dedup_by_key(|pair| subjects(pair));
+    pairs
 }

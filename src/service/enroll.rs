@@ -8,6 +8,7 @@ use super::fault::{Code, Result};
 use super::galleries::Galleries;
 use super::lookup::find_collection;
 use super::names::Name;
+use super::only_face::FACES_TO_LOOK_FOR;
 use super::pending::{self, Enrolled, Enrollment, PendingFace, ReadyFace};
 use super::rate::CallRate;
 use super::renorm;
@@ -50,12 +51,21 @@ impl Enroller {
             self.galleries.view(&row).await?;
         }
         let model = self.extractor.models.of(&row)?;
-        let admit = {
-            let extractor = self.extractor.clone();
-            let model = model.clone();
-            move || PendingFace::admit(&extractor, &model, enrollment, options.main_face)
+        let Enrollment {
+            subject,
+            metadata,
+            input,
+        } = enrollment;
+        let most = if options.main_face {
+            1
+        } else {
+            FACES_TO_LOOK_FOR
         };
-        let face = self.extractor.pool.run(admit).await??;
+        let admit = |faces| PendingFace::new(subject, metadata, faces);
+        let face = self
+            .extractor
+            .extract(collection, model.clone(), input, most, admit)
+            .await?;
         let enroller = self.clone();
         let store = async move |write| enroller.store(write, &model, face, options).await;
         self.writes.run(collection, store).await

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
-use super::fault::{Code, Fault, Result};
+use super::fault::{Code, Result};
 use super::input::{DIMENSIONS, Descriptor, Input, describe_graph, describe_values};
+use super::isolation::IsolatedImage;
 use super::models::Models;
-use super::pool::Pool;
+use super::pool::{Lane, Pool};
 use crate::dfm::features::Features;
 use crate::model::Model;
-use crate::vision::Face;
 use crate::vision::decode::EncodedImage;
 use crate::vision::quality::Defect;
+use crate::vision::{Engine, Face};
 
 /// The most faces that are taken from one photo, the most prominent first.
 pub const MAX_FACES: usize = 128;
+/// A picture that takes more bytes is bulk work. A phone's photo takes less.
+const MOST_MEMORY_OF_SINGLE_CALL: usize = 128 << 20;
 
 /// What is known of one face in the input.
 pub struct Extracted {
@@ -37,7 +40,21 @@ impl Extracted {
     }
 }
 
-/// Its methods block, so they are called from a job of the pool.
+/// An input that has passed the checks that cost little.
+pub enum CheckedInput {
+    Photo(Engine, EncodedImage<'static>),
+    Described(Descriptor),
+}
+
+impl From<Descriptor> for Extracted {
+    fn from(descriptor: Descriptor) -> Self {
+        Self {
+            face: None,
+            descriptor,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Extractor {
     pub pool: Arc<Pool>,
@@ -45,10 +62,41 @@ pub struct Extractor {
 }
 
 impl Extractor {
-    /// Up to `most` faces, the most prominent first.
-    pub fn faces(&self, model: &Model, input: Input, most: usize) -> Result<Vec<Extracted>> {
+    /// For a single call: what `then` makes of up to `most` faces, the most prominent first. It
+    /// runs on the pool, unless the input is a template and there is nothing to compute.
+    pub async fn extract<T: Send + 'static>(
+        &self,
+        collection: &str,
+        model: Arc<Model>,
+        input: Input,
+        most: usize,
+        then: impl FnOnce(Vec<Extracted>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if let Input::Template(template) = input {
+            return then(vec![Descriptor::Template(template).into()]);
+        }
+        let lane = Lane::single(collection);
+        let _place = self.pool.admit(&lane)?;
+        let check = {
+            let extractor = self.clone();
+            let model = model.clone();
+            move || extractor.check(&model, input)
+        };
+        let input = self.pool.run(lane.clone(), check).await??;
+        self.extract_checked(lane, model, input, most, then).await
+    }
+
+    /// Blocks, since a file's headers can be long.
+    pub fn check(&self, model: &Model, input: Input) -> Result<CheckedInput> {
         let descriptor = match input {
-            Input::Image(bytes) => return self.faces_in_photo(model, &bytes, most),
+            Input::Image(file) => {
+                let engine = model.engine.clone().ok_or_else(|| {
+                    let why =
+                        "an `external` collection reads no images; send `graph` or `features`";
+                    Code::BadRequest.because(why)
+                })?;
+                return Ok(CheckedInput::Photo(engine, EncodedImage::open(file)?));
+            }
             Input::Graph(jets) => Descriptor::Features(describe_graph(model.kind, &jets)?),
             Input::Features(values) => Descriptor::Features(describe_values(model.kind, values)?),
             Input::Stored {
@@ -60,17 +108,29 @@ impl Extractor {
             }
             Input::Template(template) => Descriptor::Template(template),
         };
-        Ok(vec![Extracted {
-            face: None,
-            descriptor,
-        }])
+        Ok(CheckedInput::Described(descriptor))
     }
 
-    /// The most prominent face.
-    pub fn main_face(&self, model: &Model, input: Input) -> Result<Extracted> {
-        self.faces(model, input, 1)?
-            .pop()
-            .ok_or_else(Fault::no_face)
+    /// The second half of [`Self::extract`].
+    pub async fn extract_checked<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        model: Arc<Model>,
+        input: CheckedInput,
+        most: usize,
+        then: impl FnOnce(Vec<Extracted>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let memory = match &input {
+            CheckedInput::Photo(_, image) => image.memory(),
+            CheckedInput::Described(_) => 0,
+        };
+        let lane = if memory > MOST_MEMORY_OF_SINGLE_CALL {
+            lane.into_bulk()
+        } else {
+            lane
+        };
+        let job = move || then(faces(&model, input, most)?);
+        self.pool.run_with_memory(lane, memory, job).await?
     }
 
     fn check_stored(&self, model: &Model, maker: &str, features: &Features) -> Result<()> {
@@ -83,22 +143,16 @@ impl Extractor {
             model.id
         )))
     }
+}
 
-    fn faces_in_photo(&self, model: &Model, bytes: &[u8], most: usize) -> Result<Vec<Extracted>> {
-        let engine = model.engine.as_ref().ok_or_else(|| {
-            Code::BadRequest
-                .because("an `external` collection reads no images; send `graph` or `features`")
-        })?;
-        let image = EncodedImage::open(bytes)?;
-        let _memory = self.pool.reserve_pixels(image.pixels());
-        let with_features = |mut face: Face| Extracted {
-            descriptor: Descriptor::Features(model.describe(&mut face)),
-            face: Some(face),
-        };
-        Ok(engine
-            .faces(&image, most)?
-            .into_iter()
-            .map(with_features)
-            .collect())
-    }
+fn faces(model: &Model, input: CheckedInput, most: usize) -> Result<Vec<Extracted>> {
+    let faces = match input {
+        CheckedInput::Photo(engine, image) => engine.faces(&IsolatedImage(image), most)?,
+        CheckedInput::Described(descriptor) => return Ok(vec![descriptor.into()]),
+    };
+    let with_features = |mut face: Face| Extracted {
+        descriptor: Descriptor::Features(model.describe(&mut face)),
+        face: Some(face),
+    };
+    Ok(faces.into_iter().map(with_features).collect())
 }

@@ -115,7 +115,9 @@ impl From<StoreError> for Fault {
 impl From<BadImage> for Fault {
     fn from(error: BadImage) -> Self {
         match error {
-            BadImage::TooManyPixels(..) => Code::TooManyPixels.because(error),
+            BadImage::TooManyPixels(..) | BadImage::TooMuchMemory(_) => {
+                Code::TooManyPixels.because(error)
+            }
             _ => Code::BadImage.because(error),
         }
     }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::fault::{Fault, Result};
-use super::pool::Pool;
+use super::pool::run_at_once;
 use crate::collection::{Collection, Index};
 use crate::dfm::panel::Panel;
 use crate::gallery::{Gallery, Neighbour, Packer, Probe};
@@ -75,16 +75,14 @@ impl ViewSlot {
 
 pub struct Galleries {
     store: Store,
-    pool: Arc<Pool>,
     /// By the collection's id.
     slots: Mutex<HashMap<i64, Arc<ViewSlot>>>,
 }
 
 impl Galleries {
-    pub fn new(store: Store, pool: Arc<Pool>) -> Self {
+    pub fn new(store: Store) -> Self {
         Self {
             store,
-            pool,
             slots: Mutex::default(),
         }
     }
@@ -144,7 +142,7 @@ impl Galleries {
             return if is_quick {
                 Ok(patch())
             } else {
-                self.pool.run_admitted(patch).await
+                run_at_once(patch).await
             };
         }
         load(snapshot, stride).await

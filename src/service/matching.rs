@@ -10,6 +10,7 @@ use super::galleries::Galleries;
 use super::input::{Descriptor, Input, Template};
 use super::lookup::{find_collection, promptly};
 use super::names::Name;
+use super::pool::Lane;
 use super::rate::CallRate;
 use super::search::Searcher;
 use crate::collection::Collection;
@@ -88,8 +89,9 @@ impl Matcher {
             faces: enrolled.len(),
         };
         let mut faces = self
-            .some_faces(&court.codec, collection.dimensions, input, 1)
-            .await?;
+            .faces(collection, &court.codec, collection.dimensions, input, 1)
+            .await
+            .and_then(at_least_one)?;
         let probe = faces.swap_remove(0);
 
         let distance = |face: &Imprint| face.bits.differing(&probe.imprint.bits);
@@ -129,13 +131,14 @@ impl Matcher {
     /// Runs a job that judges so many faces.
     async fn judge<T: Send + 'static>(
         &self,
+        lane: Lane,
         faces: usize,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         if faces <= MOST_FACES_JUDGED_INLINE {
             Ok(job())
         } else {
-            self.extractor.pool.run_admitted(job).await
+            self.extractor.pool.run(lane, job).await
         }
     }
 
@@ -146,13 +149,20 @@ impl Matcher {
         limit: usize,
         rate: CallRate,
     ) -> Result<Vec<Identification>> {
+        let lane = Lane::single(collection);
         let court = self
             .court(&find_collection(&self.store, collection).await?)
             .await?;
         let collection = &court.view.collection;
         let rate = rate.under(&collection.settings)?;
         let faces = self
-            .faces(&court.codec, collection.dimensions, input, MAX_FACES)
+            .faces(
+                collection,
+                &court.codec,
+                collection.dimensions,
+                input,
+                MAX_FACES,
+            )
             .await?;
 
         let probe = |face: &ProbeFace| collection.probe(face.imprint.bits, limit, rate);
@@ -181,7 +191,7 @@ impl Matcher {
                 candidates,
             }
         };
-        self.judge(judged, || {
+        self.judge(lane, judged, || {
             faces.into_iter().zip(nearest).map(identify).collect()
         })
         .await
@@ -198,6 +208,7 @@ impl Matcher {
     ) -> Result<Comparison> {
         let in_a = |fault: Fault| fault.in_field("a");
         let in_b = |fault: Fault| fault.in_field("b");
+        let lane = Lane::single(collection);
         let court = self
             .court(&find_collection(&self.store, collection).await?)
             .await?;
@@ -208,16 +219,24 @@ impl Matcher {
         };
         // Of `a`, a second face only shows that there are several.
         let a = self
-            .some_faces(&court.codec, collection.dimensions, a, most.min(2))
+            .faces(
+                collection,
+                &court.codec,
+                collection.dimensions,
+                a,
+                most.min(2),
+            )
             .await
+            .and_then(at_least_one)
             .map_err(in_a)?;
         let reference = &a[0];
         let dimensions = collection
             .dimensions
             .or(reference.extracted.descriptor.dimensions());
         let b = self
-            .some_faces(&court.codec, dimensions, b, most)
+            .faces(collection, &court.codec, dimensions, b, most)
             .await
+            .and_then(at_least_one)
             .map_err(in_b)?;
 
         // Poor pictures of different people look alike, so one of the two must be fit to enroll.
@@ -237,7 +256,7 @@ impl Matcher {
             };
             b.into_iter().map(verify).collect()
         };
-        let b = self.judge(judged, verify_all).await?;
+        let b = self.judge(lane, judged, verify_all).await?;
         Ok(Comparison {
             a: a.into_iter().map(|face| face.extracted.face).collect(),
             b,
@@ -248,7 +267,7 @@ impl Matcher {
         let collection = find_collection(&self.store, collection).await?;
         let codec = self.codecs.of(&collection).await?;
         let faces = self
-            .faces(&codec, collection.dimensions, input, MAX_FACES)
+            .faces(&collection, &codec, collection.dimensions, input, MAX_FACES)
             .await?;
         let encoded = |ProbeFace { extracted, imprint }| Encoded {
             face: match extracted.descriptor {
@@ -260,48 +279,32 @@ impl Matcher {
         Ok(faces.into_iter().map(encoded).collect())
     }
 
-    /// Extracts and encodes, on the pool unless there is nothing to compute.
+    /// Extracts and encodes. `dimensions` is the length that features must have, if that is fixed.
     async fn faces(
         &self,
+        collection: &Collection,
         codec: &Arc<Codec>,
         dimensions: Option<usize>,
         input: Input,
         most: usize,
     ) -> Result<Vec<ProbeFace>> {
-        let is_template = matches!(input, Input::Template(_));
-        let extractor = self.extractor.clone();
+        let model = codec.model.clone();
         let codec = codec.clone();
-        let job = move || {
-            let encode = |extracted: Extracted| {
-                let imprint = codec.imprint(&extracted.descriptor, dimensions)?;
-                Ok(ProbeFace { extracted, imprint })
-            };
-            extractor
-                .faces(&codec.model, input, most)?
-                .into_iter()
-                .map(encode)
-                .collect()
+        let encode = move |extracted: Extracted| {
+            let imprint = codec.imprint(&extracted.descriptor, dimensions)?;
+            Ok(ProbeFace { extracted, imprint })
         };
-        if is_template {
-            job()
-        } else {
-            self.extractor.pool.run(job).await?
-        }
+        let encode_all = |faces: Vec<_>| faces.into_iter().map(encode).collect();
+        self.extractor
+            .extract(&collection.name, model, input, most, encode_all)
+            .await
     }
+}
 
-    /// The same, where there must be a face.
-    async fn some_faces(
-        &self,
-        codec: &Arc<Codec>,
-        dimensions: Option<usize>,
-        input: Input,
-        most: usize,
-    ) -> Result<Vec<ProbeFace>> {
-        let faces = self.faces(codec, dimensions, input, most).await?;
-        if faces.is_empty() {
-            Err(Fault::no_face())
-        } else {
-            Ok(faces)
-        }
+fn at_least_one(faces: Vec<ProbeFace>) -> Result<Vec<ProbeFace>> {
+    if faces.is_empty() {
+        Err(Fault::no_face())
+    } else {
+        Ok(faces)
     }
 }

@@ -1,6 +1,8 @@
 //! What the service does, apart from how it is asked. A call goes: bytes, features, b-string, scan,
 //! decision.
 
+mod batch;
+mod budget;
 mod codecs;
 mod collections;
 mod decision;
@@ -10,12 +12,14 @@ mod extract;
 mod fault;
 mod galleries;
 mod input;
+mod isolation;
 mod keys;
 mod lookup;
 mod maintenance;
 mod matching;
 mod models;
 mod names;
+mod only_face;
 mod parts;
 mod pending;
 mod pool;
@@ -29,6 +33,8 @@ mod transfer;
 mod write;
 mod writes;
 
+pub use self::batch::{ImportLine, Imported};
+pub use self::budget::{Budget, Reservation};
 pub use self::collections::DEFAULT_COLLECTION;
 pub use self::decision::Candidate;
 pub use self::duplicates::{Duplicate, DuplicatePage};
@@ -36,13 +42,15 @@ pub use self::enroll::EnrollOptions;
 pub use self::extract::MAX_FACES;
 pub use self::fault::{Code, Fault, Result};
 pub use self::input::{Input, Template};
+pub use self::isolation::{DECODE_COMMAND, decode_standard_input};
 pub use self::keys::{Grant, create_key, new_secret};
 pub use self::matching::{Encoded, Identification, Verification};
 pub use self::names::{Metadata, Name};
 pub use self::parts::{Service, ServiceOptions};
 pub use self::pending::{Enrolled, Enrollment};
+pub use self::pool::Lane;
 pub use self::rate::CallRate;
 pub use self::regional::Ballot;
 pub use self::settings::SettingsChange;
 pub use self::subjects::SubjectChange;
-pub use self::transfer::{Ending, Export, Header, ImportLine, Imported};
+pub use self::transfer::{Ending, Export, Header};

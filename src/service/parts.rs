@@ -55,7 +55,7 @@ impl Service {
             models: models.clone(),
         };
         let codecs = Arc::new(Codecs::new(store.clone(), models.clone()));
-        let galleries = Arc::new(Galleries::new(store.clone(), pool.clone()));
+        let galleries = Arc::new(Galleries::new(store.clone()));
         let searcher = Searcher {
             store: store.clone(),
             pool: pool.clone(),

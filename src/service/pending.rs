@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use uuid::Uuid;
 
-use super::extract::Extractor;
+use super::extract::Extracted;
 use super::fault::{Code, Fault, Result};
 use super::input::{Descriptor, Input};
 use super::names::{Metadata, Name};
-use super::pool::run_under_lock;
+use super::only_face::only_face;
+use super::pool::run_at_once;
 use super::write::Write;
 use crate::collection::Settings;
 use crate::dfm::bstring::BString;
@@ -42,25 +43,9 @@ pub struct PendingFace {
 }
 
 impl PendingFace {
-    /// Blocks. With `main_face`, the most prominent of several faces is taken, not refused.
-    pub fn admit(
-        extractor: &Extractor,
-        model: &Model,
-        Enrollment {
-            subject,
-            metadata,
-            input,
-        }: Enrollment,
-        main_face: bool,
-    ) -> Result<Self> {
-        let mut faces = extractor.faces(model, input, if main_face { 1 } else { 2 })?;
-        if faces.len() > 1 {
-            return Err(Code::SeveralFaces.because(
-                "the image shows several faces; crop it, or add `?face=main` to take the most \
-                 prominent",
-            ));
-        }
-        let extracted = faces.pop().ok_or_else(Fault::no_face)?;
+    /// Of the one face among `faces`, if it is fit to enroll.
+    pub fn new(subject: Name, metadata: Option<Metadata>, faces: Vec<Extracted>) -> Result<Self> {
+        let extracted = only_face(faces)?;
         extracted.check_fit_to_enroll()?;
         Ok(Self {
             subject,
@@ -142,7 +127,7 @@ pub async fn encode(
     let dimensions = collection.dimensions.or(first_dimensions);
     write.collection().dimensions = dimensions;
 
-    run_under_lock(move || {
+    run_at_once(move || {
         let mut faces = Vec::with_capacity(pending.len());
         for pending in pending {
             let imprint = match codec.imprint(&pending.descriptor, dimensions) {

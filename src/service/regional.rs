@@ -3,15 +3,16 @@
 
 use std::sync::Arc;
 
-use super::extract::Extractor;
+use super::extract::{Extracted, Extractor};
 use super::fault::{Code, Fault, Result};
 use super::input::Input;
 use super::lookup::find_collection;
 use super::names::Name;
-use super::pool::run_under_lock;
+use super::pool::Lane;
 use super::rate::CallRate;
 use super::write::Write;
 use super::writes::Writes;
+use crate::collection::Collection;
 use crate::regional::Crop;
 use crate::regional::subspace::Subspace;
 use crate::regional::verifier::{LEAST_PEOPLE, Verifier, count};
@@ -46,9 +47,44 @@ pub struct RegionalVoting {
 
 impl RegionalVoting {
     pub async fn train(&self, collection: &Name, subspace: Subspace) -> Result<RegionalTraining> {
-        self.writes
-            .run(collection, move |write| train(write, subspace))
-            .await
+        let row = find_collection(&self.store, collection).await?;
+        let people = self.training_crops(&row).await?;
+        let subjects = people.len();
+        let train = move || Verifier::train(subspace, &people);
+        let pool = &self.extractor.pool;
+        let verifier = pool.admit_and_run(Lane::bulk(collection), train).await?;
+
+        let save = async move |mut write: Write| {
+            let now = write.collection();
+            if now.id != row.id || !now.settings.keep_crops {
+                return Err(Code::Conflict.because("the crops were deleted during the training"));
+            }
+            let votes_needed = verifier.votes_needed(now.settings.false_accept_rate);
+            let bytes = postcard::to_stdvec(&verifier).map_err(Fault::internal)?;
+            write.db.save_regional_model(&bytes).await?;
+            write.commit().await?;
+            Ok(RegionalTraining {
+                subjects,
+                votes_needed,
+            })
+        };
+        self.writes.run(collection, save).await
+    }
+
+    /// By subject.
+    async fn training_crops(&self, collection: &Collection) -> Result<Vec<Vec<Crop>>> {
+        let sample = self
+            .store
+            .sample_of_crops(collection, TRAINING_SUBJECTS, TRAINING_CROPS_EACH)
+            .await?;
+        if sample.len() < LEAST_PEOPLE {
+            return Err(Code::Conflict.because(format!(
+                "training takes {LEAST_PEOPLE} subjects whose photos were enrolled with \
+                 `keep_crops` on, and there are {}",
+                sample.len()
+            )));
+        }
+        Ok(sample.iter().map(|crops| to_crops(crops)).collect())
     }
 
     pub async fn verify(
@@ -72,9 +108,9 @@ impl RegionalVoting {
         let tries = enrolled.len() as f64;
         let rate_per_crop = rate.under(&collection.settings)? / tries;
         let model = self.extractor.models.of(&collection)?;
-        let extractor = self.extractor.clone();
-        let vote = move || {
-            let face = extractor.main_face(&model, input)?.face.ok_or_else(|| {
+        let vote = move |mut faces: Vec<Extracted>| {
+            let main_face = faces.pop().ok_or_else(Fault::no_face)?;
+            let face = main_face.face.ok_or_else(|| {
                 Code::BadRequest.because("regional voting compares pixels, so it takes an image")
             })?;
             let verifier: Verifier = postcard::from_bytes(&verifier).map_err(Fault::internal)?;
@@ -87,7 +123,9 @@ impl RegionalVoting {
                 face,
             })
         };
-        self.extractor.pool.run(vote).await?
+        self.extractor
+            .extract(&collection.name, model, input, 1, vote)
+            .await
     }
 
     /// At least one.
@@ -104,30 +142,6 @@ impl RegionalVoting {
         }
         Ok(to_crops(&crops))
     }
-}
-
-async fn train(mut write: Write, subspace: Subspace) -> Result<RegionalTraining> {
-    let sample = write
-        .db
-        .sample_of_crops(TRAINING_SUBJECTS, TRAINING_CROPS_EACH)
-        .await?;
-    let people: Vec<Vec<Crop>> = sample.iter().map(|crops| to_crops(crops)).collect();
-    let subjects = people.len();
-    if subjects < LEAST_PEOPLE {
-        return Err(Code::Conflict.because(format!(
-            "training takes {LEAST_PEOPLE} subjects whose photos were enrolled with `keep_crops` \
-             on, and there are {subjects}"
-        )));
-    }
-    let verifier = run_under_lock(move || Verifier::train(subspace, &people)).await?;
-    let bytes = postcard::to_stdvec(&verifier).map_err(Fault::internal)?;
-    write.db.save_regional_model(&bytes).await?;
-    let collection = write.commit().await?;
-    let votes_needed = verifier.votes_needed(collection.settings.false_accept_rate);
-    Ok(RegionalTraining {
-        subjects,
-        votes_needed,
-    })
 }
 
 fn to_crops(stored: &[Vec<u8>]) -> Vec<Crop> {

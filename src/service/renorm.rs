@@ -4,7 +4,7 @@
 use uuid::Uuid;
 
 use super::fault::{Code, Result};
-use super::pool::run_under_lock;
+use super::pool::run_at_once;
 use super::write::Write;
 use crate::collection::Renorm;
 use crate::dfm::bstring::BString;
@@ -70,7 +70,7 @@ pub async fn next_batch(write: &mut Write) -> Result<()> {
             .map(|(_, face)| codec.encoder.encode(face))
             .collect()
     };
-    let bits: Vec<BString> = run_under_lock(encode).await?;
+    let bits: Vec<BString> = run_at_once(encode).await?;
     write.db.save_next_bits(&ids, &bits).await?;
 
     if ids.len() < FACES_PER_BATCH {

@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 
 use super::fault::{Fault, Result};
 use super::galleries::{View, WaitingSearch};
-use super::pool::Pool;
+use super::pool::{Lane, Pool};
 use crate::collection::{Collection, Index};
 use crate::gallery::{Gallery, Kernel, Neighbour, Probe, Search};
 use crate::store::Store;
@@ -51,12 +51,13 @@ impl Searcher {
     ) -> Result<Vec<Vec<Neighbour>>> {
         let (reply, mut answer) = oneshot::channel();
         view.waiting.lock().push(WaitingSearch { probes, reply });
+        let lane = Lane::single(&view.collection.name);
         let searcher = self.clone();
         tokio::select! {
             biased;
             // Another call's job may get to these probes first.
             found = &mut answer => return found.map_err(Fault::internal),
-            served = self.pool.run(move || searcher.serve_waiting(&view)) => served?,
+            served = self.pool.admit_and_run(lane, move || searcher.serve_waiting(&view)) => served?,
         }
         answer.await.map_err(Fault::internal)
     }

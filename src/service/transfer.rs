@@ -4,23 +4,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use uuid::Uuid;
 
+use super::batch::{AdmittedLines, ImportLine, Imported};
 use super::extract::Extractor;
 use super::fault::{Code, Fault, Result};
-use super::input::Input;
 use super::lookup::find_collection;
-use super::names::{Metadata, Name};
-use super::pending::{self, Enrollment, PendingFace, named_subject};
+use super::names::Name;
 use super::write::Write;
 use super::writes::{IfMissing, Writes};
 use super::{renorm, settings};
 use crate::collection::{Collection, NormTag, Settings};
 use crate::dfm::calibration::Calibration;
-use crate::dfm::lifecycle::Pace;
 use crate::dfm::norm::Norm;
 use crate::model::Model;
-use crate::store::{PixelBox, Snapshot, Store};
+use crate::store::{Snapshot, Store};
 
 /// Each holds a connection for as long as its caller reads.
 const EXPORTS_AT_ONCE: usize = 2;
@@ -55,27 +52,6 @@ pub struct Export {
     pub ending: Ending,
     pub snapshot: Snapshot,
     pub permit: OwnedSemaphorePermit,
-}
-
-pub struct ImportLine {
-    pub subject: Name,
-    pub metadata: Option<Metadata>,
-    /// `None` for a subject without faces.
-    pub input: Option<Input>,
-    pub id: Option<Uuid>,
-    pub bounds: Option<PixelBox>,
-    pub crop: Option<Vec<u8>>,
-}
-
-/// What became of a batch.
-#[derive(Default)]
-pub struct Imported {
-    /// How many of its lines, from the first, are stored.
-    pub lines: usize,
-    pub new_faces: usize,
-    pub known_faces: usize,
-    /// What is wrong with the next line.
-    pub refusal: Option<Fault>,
 }
 
 pub struct Transfers {
@@ -167,12 +143,7 @@ impl Transfers {
     pub async fn import_batch(&self, name: &Name, lines: Vec<ImportLine>) -> Result<Imported> {
         let collection = find_collection(&self.store, name).await?;
         let model = self.extractor.models.of(&collection)?;
-        let admit = {
-            let extractor = self.extractor.clone();
-            let model = model.clone();
-            move || AdmittedLines::of(&extractor, &model, lines)
-        };
-        let admitted = self.extractor.pool.run_admitted(admit).await?;
+        let admitted = AdmittedLines::of(&self.extractor, name, &model, lines).await?;
         self.writes
             .run(name, async move |write| admitted.store(write, &model).await)
             .await
@@ -222,87 +193,4 @@ async fn start_as_export(write: &mut Write, model: &Model, header: Header) -> Re
     settings::validate(&settings)?;
     write.collection().settings = settings;
     settings::start_afresh(write, model, norm, tag.number, tag.subjects).await
-}
-
-/// A line that names a subject and has no face.
-struct FacelessLine {
-    subject: Name,
-    metadata: Option<Metadata>,
-    /// How many faces came before it in its batch.
-    faces_before: usize,
-}
-
-/// A batch's lines before the first that fails a check which needs no lock.
-#[derive(Default)]
-struct AdmittedLines {
-    faces: Vec<PendingFace>,
-    faceless: Vec<FacelessLine>,
-    refusal: Option<Fault>,
-}
-
-impl AdmittedLines {
-    /// Blocks.
-    fn of(extractor: &Extractor, model: &Model, lines: Vec<ImportLine>) -> Self {
-        let mut admitted = Self::default();
-        for ImportLine {
-            subject,
-            metadata,
-            input,
-            id,
-            bounds,
-            crop,
-        } in lines
-        {
-            let Some(input) = input else {
-                let faces_before = admitted.faces.len();
-                admitted.faceless.push(FacelessLine {
-                    subject,
-                    metadata,
-                    faces_before,
-                });
-                continue;
-            };
-            let enrollment = Enrollment {
-                subject,
-                metadata,
-                input,
-            };
-            match PendingFace::admit(extractor, model, enrollment, false) {
-                Ok(face) => admitted.faces.push(PendingFace {
-                    id,
-                    bounds: face.bounds.or(bounds),
-                    crop: face.crop.or(crop),
-                    ..face
-                }),
-                Err(fault) => {
-                    return Self {
-                        refusal: Some(fault),
-                        ..admitted
-                    };
-                }
-            }
-        }
-        admitted
-    }
-
-    async fn store(mut self, mut write: Write, model: &Model) -> Result<Imported> {
-        let ready = pending::encode(&mut write, model, self.faces).await?;
-        self.faceless
-            .retain(|line| line.faces_before <= ready.faces.len());
-        let enrolled = pending::store(&mut write, ready.faces).await?;
-        let subjects = self
-            .faceless
-            .iter()
-            .map(|line| named_subject(&line.subject, &line.metadata));
-        write.ensure_subjects(&Vec::from_iter(subjects)).await?;
-        write.commit_at(Pace::Bulk).await?;
-
-        let new_faces = enrolled.iter().filter(|face| face.is_new).count();
-        Ok(Imported {
-            lines: enrolled.len() + self.faceless.len(),
-            new_faces,
-            known_faces: enrolled.len() - new_faces,
-            refusal: ready.refusal.or(self.refusal),
-        })
-    }
 }

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::codecs::{Codec, Codecs};
 use super::fault::Result;
-use super::pool::run_under_lock;
+use super::pool::run_at_once;
 use crate::collection::{Collection, NormTag};
 use crate::dfm::calibration::Calibration;
 use crate::dfm::evidence::Hearing;
@@ -174,7 +174,7 @@ impl Write {
         } = self.collection().clone();
         let codec = self.codec(&norm).await?;
         let (panel, usual_loss) = self.db.panel().await?;
-        run_under_lock(move || {
+        run_at_once(move || {
             ask(Hearing {
                 panel: &panel,
                 cohort: codec.cohort.as_ref(),

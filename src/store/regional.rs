@@ -5,6 +5,7 @@ use sqlx::{query, query_scalar};
 use super::connection::Store;
 use super::error::Result;
 use super::writer::Writer;
+use crate::collection::Collection;
 
 impl Store {
     pub async fn regional_model(&self, collection: i64) -> Result<Option<Vec<u8>>> {
@@ -28,12 +29,11 @@ impl Store {
         .fetch_all(&mut *self.reader().await?)
         .await?)
     }
-}
 
-impl Writer {
     /// For each of the newest subjects that have crops, its oldest ones.
     pub async fn sample_of_crops(
-        &mut self,
+        &self,
+        collection: &Collection,
         subjects: i64,
         crops_each: i64,
     ) -> Result<Vec<Vec<Vec<u8>>>> {
@@ -48,13 +48,15 @@ impl Writer {
                  ORDER BY id LIMIT $3
              ) FROM chosen ORDER BY subject",
         )
-        .bind(self.collection.id)
+        .bind(collection.id)
         .bind(subjects)
         .bind(crops_each)
-        .fetch_all(&mut *self.transaction)
+        .fetch_all(&mut *self.reader().await?)
         .await?)
     }
+}
 
+impl Writer {
     pub async fn save_regional_model(&mut self, model: &[u8]) -> Result<()> {
         query(
             "INSERT INTO regional_models VALUES ($1, $2)

@@ -11,7 +11,7 @@ use crate::dfm::encoder::Encoder;
 use crate::dfm::estimator::Symptoms;
 use crate::dfm::features::Features;
 use crate::model::EngineKind;
-use crate::vision::decode::EncodedImage;
+use crate::vision::decode::{EncodedImage, PictureSource};
 use crate::vision::{Engine, Face};
 
 /// From this many people, a set is taken to hold photos from many cameras.

@@ -6,7 +6,7 @@ use glam::{Affine2, Vec2};
 use image::GrayImage;
 use image::metadata::Orientation;
 
-use super::decode::{BadImage, EncodedImage};
+use super::decode::PictureSource;
 use super::face::Face;
 use super::geometry::{Bounds, without_overlaps};
 use super::picture::{Picture, Raster};
@@ -31,7 +31,7 @@ pub enum Engine {
 
 impl Engine {
     /// Up to `most` faces, the most prominent first.
-    pub fn faces(&self, image: &EncodedImage, most: usize) -> Result<Vec<Face>, BadImage> {
+    pub fn faces<S: PictureSource>(&self, image: &S, most: usize) -> Result<Vec<Face>, S::Error> {
         Ok(match self {
             Self::Grey(pipeline) => pipeline.faces(&image.decode()?, most),
             Self::Colour(pipeline) => pipeline.faces(&image.decode()?, most),

@@ -1,13 +1,11 @@
 //! From a photo to its faces and their embeddings: decode, detect, align, assess, embed.
 
 mod alignment;
-mod av1;
 pub mod decode;
 mod engine;
 mod face;
 pub mod gabor;
 pub mod geometry;
-mod heif;
 mod measures;
 pub mod neural;
 pub mod picture;

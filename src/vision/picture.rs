@@ -137,6 +137,11 @@ impl<const C: usize> Picture<C> {
         }
     }
 
+    /// What [`Self::new`] was given.
+    pub fn into_parts(self) -> (Raster<C>, Orientation) {
+        (self.stored, self.orientation)
+    }
+
     pub fn size(&self) -> Vec2 {
         upright_size(self.stored.size, self.orientation).as_vec2()
     }

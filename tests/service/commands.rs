@@ -202,7 +202,7 @@ fn train_gives_the_same_working_model_twice() {
     let found = (0..10)
         .filter(|&person| {
             !engine
-                .faces(&EncodedImage::open(&photo(person, 9)).unwrap(), 1)
+                .faces(&EncodedImage::open(photo(person, 9)).unwrap(), 1)
                 .unwrap()
                 .is_empty()
         })

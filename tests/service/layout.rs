@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 /// A module may use only those after it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "cli",
     "http",
     "service",
@@ -23,6 +23,7 @@ const LAYERS: [&str; 17] = [
     "linear",
     "download",
     "digest",
+    "shares",
 ];
 
 /// Each is named only in the modules beside it.
@@ -32,7 +33,10 @@ const CONFINED: [(&str, &[&str]); 8] = [
     ("clap", &["cli"]),
     ("sqlx", &["store"]),
     ("ureq", &["cli", "download"]),
-    ("tokio", &["cli", "http", "service", "postgres", "store"]),
+    (
+        "tokio",
+        &["cli", "http", "service", "postgres", "store", "shares"],
+    ),
     ("std::fs", &["cli", "postgres"]),
     ("std::net", &["cli"]),
 ];

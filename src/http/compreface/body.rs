@@ -7,15 +7,15 @@ use serde::de::DeserializeOwned;
 use super::error::{CompreFaceCode, CompreFaceError, Result};
 use crate::http::app::App;
 use crate::http::base64::decode_base64;
-use crate::http::body::{JsonBody, MemoryReservation, NamedParts, Upload};
+use crate::http::body::{JsonBody, NamedParts, Upload};
 use crate::http::json::parse_json;
 use crate::http::limits::MAX_BODY;
-use crate::service::{self, Input};
+use crate::service::{self, Input, Reservation};
 
 /// Files by field name, from multipart parts or from base64 in JSON.
 pub struct UploadedImages {
     files: NamedParts,
-    _reservation: MemoryReservation,
+    _reservation: Reservation,
 }
 
 impl FromRequest<App> for UploadedImages {
@@ -26,7 +26,8 @@ impl FromRequest<App> for UploadedImages {
         let files = if upload.is_multipart() {
             upload.into_named_parts().await?
         } else {
-            app.parse(upload.bytes, parse_base64_files).await?
+            app.parse(reservation.collection(), upload.bytes, parse_base64_files)
+                .await?
         };
         Ok(Self {
             files,

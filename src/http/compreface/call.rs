@@ -40,6 +40,7 @@ impl FromRequestParts<App> for CompreFaceCall {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let collection = collection_of_key(&parts.headers, &app.service).await?;
+        parts.extensions.insert(collection.clone());
         let query = parse_query(&parts.uri)
             .ok_or_else(|| CompreFaceCode::BadValue.bad_request("the query string is malformed"))?;
         let subject_in_path = text_in_path(parts, "subject").await?;

@@ -6,32 +6,29 @@ use heic_rs::{ChromaFormat, MatrixCoefficients, Nclx, Range};
 use re_rav1d::pixel::YUVRange;
 use re_rav1d::{Decoder, Picture, PixelLayout, PlanarImageComponent, Settings};
 
-pub struct Av1Frame {
+/// A decoded stream, before its colours are converted.
+pub struct CodedFrame {
     pub planes: Frame,
-    /// What the stream itself says of its colours.
     pub colours: Nclx,
 }
 
-impl Av1Frame {
-    pub fn decode(stream: Vec<u8>, max_pixels: u32) -> Result<Self> {
-        ensure!(!stream.is_empty(), "it has no pixels");
-        let mut settings = Settings::new();
-        settings.set_n_threads(1);
-        settings.set_max_frame_delay(1);
-        settings.set_frame_size_limit(max_pixels);
-        let mut decoder = Decoder::with_settings(&settings)?;
-        // "Again" only asks for a picture to be taken before more is sent.
-        if let Err(error) = decoder.send_data(stream, None, None, None)
-            && !error.is_again()
-        {
-            return Err(error.into());
-        }
-        let picture = decoder.get_picture()?;
-        Ok(Self {
-            planes: planes(&picture),
-            colours: colours(&picture),
-        })
+pub fn decode_av1(stream: Vec<u8>) -> Result<CodedFrame> {
+    ensure!(!stream.is_empty(), "it has no pixels");
+    let mut settings = Settings::new();
+    settings.set_n_threads(1);
+    settings.set_max_frame_delay(1);
+    let mut decoder = Decoder::with_settings(&settings)?;
+    // "Again" only asks for a picture to be taken before more is sent.
+    if let Err(error) = decoder.send_data(stream, None, None, None)
+        && !error.is_again()
+    {
+        return Err(error.into());
     }
+    let picture = decoder.get_picture()?;
+    Ok(CodedFrame {
+        planes: planes(&picture),
+        colours: colours(&picture),
+    })
 }
 
 fn planes(picture: &Picture) -> Frame {
