@@ -18,6 +18,8 @@ pub struct Fidelity(u8);
 impl Fidelity {
     /// Photos below it are not enrolled.
     pub const LEAST_TO_ENROLL: Self = Self(50);
+    /// The same for what may be no human face. Animals that pass for one keep less than this.
+    pub const LEAST_IF_IN_DOUBT: Self = Self(60);
 
     /// `None` unless it rounds to between 0.01 and 0.99.
     pub fn new(share: f64) -> Option<Self> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::engine_kind::EngineKind;
+use crate::dfm::bstring::fraction;
 use crate::dfm::cohort::{Cohort, CohortPrior};
 use crate::dfm::encoder::{Encoder, EncodingPrior};
 use crate::dfm::encoding::Encoding;
@@ -91,7 +92,17 @@ impl Model {
         if fidelity.is_some_and(|fidelity| fidelity < Fidelity::LEAST_TO_ENROLL) {
             face.quality.defect.get_or_insert(Defect::Poor);
         }
+        let is_middling = fidelity.is_some_and(|fidelity| fidelity < Fidelity::LEAST_IF_IN_DOUBT);
+        if is_middling && !face.alignment.is_sure {
+            face.quality.defect.get_or_insert(Defect::Doubtful);
+        }
         Description { features, fidelity }
+    }
+
+    /// Between two faces under the shipped norm, apart from any collection.
+    pub fn distance(&self, a: &Features, b: &Features) -> f64 {
+        let encoder = self.encoder(Encoding::default(), self.first_norm());
+        fraction(encoder.encode(a).differing(&encoder.encode(b)))
     }
 
     fn fidelity(&self, features: &Features, quality_inputs: &[f32]) -> Option<Fidelity> {

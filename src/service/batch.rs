@@ -164,7 +164,7 @@ async fn admit(
                 .await?
         }
     };
-    let face = PendingFace::new(line.subject, line.metadata, faces)?;
+    let face = PendingFace::new(model, line.subject, line.metadata, faces)?;
     Ok(AdmittedLine::Face(PendingFace {
         id: line.id,
         bounds: face.bounds.or(line.bounds),

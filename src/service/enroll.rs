@@ -61,7 +61,10 @@ impl Enroller {
         } else {
             FACES_TO_LOOK_FOR
         };
-        let admit = |faces| PendingFace::new(subject, metadata, faces);
+        let admit = {
+            let model = model.clone();
+            move |faces| PendingFace::new(&model, subject, metadata, faces)
+        };
         let face = self
             .extractor
             .extract(collection, model.clone(), input, most, admit)

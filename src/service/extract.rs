@@ -34,7 +34,7 @@ impl Extracted {
             Defect::TooSmall(_) => Code::FaceTooSmall,
             Defect::Blurred => Code::FaceBlurred,
             Defect::BadlyFitted => Code::FaceBadlyFitted,
-            Defect::Poor => Code::FacePoor,
+            Defect::Poor | Defect::Doubtful => Code::FacePoor,
         };
         Err(code.because(defect))
     }

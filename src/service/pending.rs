@@ -44,8 +44,13 @@ pub struct PendingFace {
 
 impl PendingFace {
     /// Of the one face among `faces`, if it is fit to enroll.
-    pub fn new(subject: Name, metadata: Option<Metadata>, faces: Vec<Extracted>) -> Result<Self> {
-        let extracted = only_face(faces)?;
+    pub fn new(
+        model: &Model,
+        subject: Name,
+        metadata: Option<Metadata>,
+        faces: Vec<Extracted>,
+    ) -> Result<Self> {
+        let extracted = only_face(model, faces)?;
         extracted.check_fit_to_enroll()?;
         Ok(Self {
             subject,

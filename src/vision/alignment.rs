@@ -17,6 +17,8 @@ pub struct Alignment {
     pub width: f32,
     /// Whether the landmarks can be trusted enough to enroll the face.
     pub is_well_fitted: bool,
+    /// Whether it is beyond doubt a human face, and upright as it was found.
+    pub is_sure: bool,
 }
 
 impl Alignment {

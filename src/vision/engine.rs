@@ -2,26 +2,21 @@
 
 use std::sync::Arc;
 
-use glam::{Affine2, Vec2};
 use image::GrayImage;
-use image::metadata::Orientation;
 
 use super::decode::PictureSource;
 use super::face::Face;
 use super::geometry::{Bounds, without_overlaps};
-use super::picture::{Picture, Raster};
+use super::picture::Picture;
 use super::quality::{Defect, Quality};
+use super::search::{FaceSearch, Turn};
 use super::stages::{AlignedFace, Aligner, Detection, Detector, Embedder};
 
-/// A photo whose tag is missing or wrong has no upright face until it is turned.
-const TURNS_TO_TRY: [Orientation; 4] = [
-    Orientation::NoTransforms,
-    Orientation::Rotate90,
-    Orientation::Rotate270,
-    Orientation::Rotate180,
-];
 /// A texture can give any number of false detections, and each costs an alignment.
 const MOST_DETECTIONS: usize = 256;
+const MOST_TURNED_DETECTIONS: usize = 48;
+/// Beside a face, those at another turn are looked for down to this share of its width.
+const LEAST_WIDTH_BESIDE: f32 = 0.6;
 
 #[derive(Clone)]
 pub enum Engine {
@@ -61,52 +56,30 @@ struct AssessedFace<const C: usize> {
     quality: Quality,
 }
 
+impl<const C: usize> AssessedFace<C> {
+    fn bounds(&self) -> Bounds {
+        self.aligned.alignment.bounds
+    }
+
+    fn is_well_fitted(&self) -> bool {
+        self.quality.defect != Some(Defect::BadlyFitted)
+    }
+
+    fn is_sure(&self) -> bool {
+        self.aligned.alignment.is_sure
+    }
+}
+
 impl<const C: usize> Pipeline<C> {
     fn faces(&self, picture: &Picture<C>, most: usize) -> Vec<Face> {
-        let faces = self.faces_at_best_turn(picture, most);
-        faces.into_iter().map(|face| self.embed(face)).collect()
-    }
-
-    fn faces_at_best_turn(&self, picture: &Picture<C>, most: usize) -> Vec<AssessedFace<C>> {
-        let (small, to_picture) = picture.scaled(self.detector.search_scale(picture.size()));
-        let mut first_well_fitted = None;
-        let mut upright_badly_fitted = Vec::new();
-        for turn in TURNS_TO_TRY {
-            let mut detections = self.detect(&small, turn, to_picture);
-            sort_by_prominence(&mut detections, picture.size());
-            let aligned = self.align(picture, detections);
-            let faces: Vec<_> = aligned
-                .take(most)
-                .map(|face| assess(face, picture.size()))
-                .collect();
-            match best_confidence(&faces) {
-                Some(confidence) if confidence >= self.aligner.surely_upright() => return faces,
-                Some(_) => first_well_fitted = first_well_fitted.or(Some(faces)),
-                None if turn == Orientation::NoTransforms => upright_badly_fitted = faces,
-                // What is badly fitted and sideways too is more likely no face at all.
-                None => {}
-            }
-        }
-        first_well_fitted.unwrap_or(upright_badly_fitted)
-    }
-
-    /// Searches `small` after `turn`, and places what it finds in the picture.
-    fn detect(&self, small: &Raster<C>, turn: Orientation, to_picture: Affine2) -> Vec<Detection> {
-        let (turned, to_small) = small.turned(turn);
-        let detections = self.detector.detect(&turned).into_iter();
-        detections
-            .map(|detection| detection.transformed(to_picture * to_small))
-            .collect()
-    }
-
-    fn align(
-        &self,
-        picture: &Picture<C>,
-        detections: Vec<Detection>,
-    ) -> impl Iterator<Item = AlignedFace<C>> {
-        let detections = detections.into_iter().take(MOST_DETECTIONS);
-        let faces = detections.filter_map(|detection| self.aligner.align(picture, detection));
-        without_overlaps(faces, |face| face.alignment.bounds)
+        let finding = Finding {
+            aligner: &*self.aligner,
+            search: FaceSearch::new(&*self.detector, picture),
+            picture,
+            most,
+        };
+        let faces = finding.faces().into_iter();
+        faces.map(|face| self.embed(face)).collect()
     }
 
     fn embed(&self, AssessedFace { aligned, quality }: AssessedFace<C>) -> Face {
@@ -119,28 +92,85 @@ impl<const C: usize> Pipeline<C> {
     }
 }
 
-fn assess<const C: usize>(aligned: AlignedFace<C>, picture_size: Vec2) -> AssessedFace<C> {
-    let quality = Quality::of(&aligned.excerpt, &aligned.alignment, picture_size);
-    AssessedFace { aligned, quality }
+/// The stages before embedding, on one picture.
+struct Finding<'a, const C: usize> {
+    aligner: &'a dyn Aligner<C>,
+    search: FaceSearch<'a, C>,
+    picture: &'a Picture<C>,
+    most: usize,
 }
 
-/// Of the faces that are not badly fitted.
-fn best_confidence<const C: usize>(faces: &[AssessedFace<C>]) -> Option<f32> {
-    let fitted = faces
-        .iter()
-        .filter(|face| face.quality.defect != Some(Defect::BadlyFitted));
-    fitted
-        .map(|face| face.aligned.alignment.confidence)
-        .reduce(f32::max)
+impl<const C: usize> Finding<'_, C> {
+    /// Those of the first turn that shows a face surely upright, and the sure ones of later turns.
+    fn faces(&self) -> Vec<AssessedFace<C>> {
+        let mut first_well_fitted = None;
+        let mut upright_badly_fitted = Vec::new();
+        for (tried, turn) in Turn::ALL.into_iter().enumerate() {
+            let faces = self.assessed(turn, self.search.detections(turn, 0.0));
+            if faces.iter().any(AssessedFace::is_sure) {
+                return self.with_faces_beside(faces, &Turn::ALL[tried + 1..]);
+            }
+            if faces.iter().any(AssessedFace::is_well_fitted) {
+                first_well_fitted.get_or_insert(faces);
+            } else if turn == Turn::NONE {
+                // What is badly fitted and turned too is more likely no face at all.
+                upright_badly_fitted = faces;
+            }
+        }
+        first_well_fitted.unwrap_or(upright_badly_fitted)
+    }
+
+    fn with_faces_beside(
+        &self,
+        mut faces: Vec<AssessedFace<C>>,
+        turns: &[Turn],
+    ) -> Vec<AssessedFace<C>> {
+        let least_width = LEAST_WIDTH_BESIDE * faces[0].aligned.alignment.width;
+        // Detectors take a face for its own upside-down self, and no one poses so beside another.
+        for &turn in turns.iter().filter(|&&turn| turn != Turn::UPSIDE_DOWN) {
+            if faces.len() == self.most && faces.iter().all(AssessedFace::is_sure) {
+                break;
+            }
+            let mut detections = self.search.detections(turn, least_width);
+            detections.retain(|detection| !has_sure_face_at(&faces, detection.bounds));
+            for face in self.assessed(turn, detections) {
+                if face.is_sure() && !has_sure_face_at(&faces, face.bounds()) {
+                    self.insert(&mut faces, face);
+                }
+            }
+        }
+        faces
+    }
+
+    /// In order of prominence, and in the place of any earlier find of it.
+    fn insert(&self, faces: &mut Vec<AssessedFace<C>>, new: AssessedFace<C>) {
+        faces.retain(|face| !face.bounds().shows_same_face(&new.bounds()));
+        let prominence = |face: &AssessedFace<C>| self.search.prominence(face.bounds());
+        let place = faces.partition_point(|face| prominence(face) >= prominence(&new));
+        faces.insert(place, new);
+        faces.truncate(self.most);
+    }
+
+    fn assessed(&self, turn: Turn, detections: Vec<Detection>) -> Vec<AssessedFace<C>> {
+        let most_detections = match turn {
+            Turn::NONE => MOST_DETECTIONS,
+            _ => MOST_TURNED_DETECTIONS,
+        };
+        let detections = detections.into_iter().take(most_detections);
+        let aligned =
+            detections.filter_map(|detection| self.aligner.align(self.picture, detection));
+        let assess = |aligned: AlignedFace<C>| AssessedFace {
+            quality: Quality::of(&aligned.excerpt, &aligned.alignment, self.picture.size()),
+            aligned,
+        };
+        without_overlaps(aligned, |face| face.alignment.bounds)
+            .take(self.most)
+            .map(assess)
+            .collect()
+    }
 }
 
-fn sort_by_prominence(detections: &mut [Detection], picture_size: Vec2) {
-    let of = |detection: &Detection| prominence(detection.bounds, picture_size);
-    detections.sort_by(|a, b| of(b).total_cmp(&of(a)));
-}
-
-/// A face's size, discounted by its distance from the picture's centre.
-fn prominence(bounds: Bounds, picture_size: Vec2) -> f32 {
-    let off_centre = (bounds.centre() / picture_size - 0.5).length();
-    bounds.area().sqrt() * (1.0 - off_centre).powi(2)
+fn has_sure_face_at<const C: usize>(faces: &[AssessedFace<C>], bounds: Bounds) -> bool {
+    let mut sure = faces.iter().filter(|face| face.is_sure());
+    sure.any(|face| face.bounds().shows_same_face(&bounds))
 }

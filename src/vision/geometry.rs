@@ -49,6 +49,19 @@ impl Bounds {
         Self::around(corners.map(|corner| by.transform_point2(corner)))
     }
 
+    /// Like [`Self::transformed`], for a face: the corners of a tilted box reach far beyond it, so
+    /// these bounds go by the middles of the sides.
+    pub fn inscribed_after(&self, by: Affine2) -> Self {
+        let centre = self.centre();
+        let middles = [
+            centre.with_x(self.min.x),
+            centre.with_x(self.max.x),
+            centre.with_y(self.min.y),
+            centre.with_y(self.max.y),
+        ];
+        Self::around(middles.map(|point| by.transform_point2(point)))
+    }
+
     pub fn size(&self) -> Vec2 {
         (self.max - self.min).max(Vec2::ZERO)
     }
@@ -67,6 +80,10 @@ impl Bounds {
             min: self.min.clamp(Vec2::ZERO, size),
             max: self.max.clamp(Vec2::ZERO, size),
         }
+    }
+
+    pub fn shows_same_face(&self, other: &Self) -> bool {
+        self.overlap(other) >= SAME_FACE_OVERLAP
     }
 
     /// The share of the smaller rectangle that the other covers.

@@ -11,6 +11,7 @@ pub mod neural;
 pub mod picture;
 mod png;
 pub mod quality;
+mod search;
 mod stages;
 mod warp;
 

@@ -26,6 +26,11 @@ impl<const C: usize> Raster<C> {
         self.resized_part(Bounds::of_size(self.size.as_vec2()), size)
     }
 
+    pub fn scaled(&self, factor: f32) -> Self {
+        let exact_size = self.size.as_vec2() * factor;
+        self.resized(exact_size.round().as_uvec2().max(UVec2::ONE))
+    }
+
     fn resized_part(&self, part: Bounds, size: UVec2) -> Self {
         let kind = if C == 1 {
             PixelType::U8
@@ -69,6 +74,24 @@ impl<const C: usize> Raster<C> {
     pub fn turned(&self, turn: Orientation) -> (Self, Affine2) {
         let turned = self.clone().oriented(turn);
         (turned, upright_to_stored(self.size, turn))
+    }
+
+    /// The same for any angle: a square that holds the raster, with its edges drawn out.
+    pub fn tilted(&self, radians: f32) -> (Self, Affine2) {
+        let rotation = Affine2::from_angle(radians);
+        let size = self.size.as_vec2();
+        let extent = Bounds::of_size(size).transformed(rotation).size();
+        let side = extent.max_element().ceil();
+        let to_raster = Affine2::from_translation(size / 2.0)
+            * rotation
+            * Affine2::from_translation(Vec2::splat(-side / 2.0));
+        let pixels = warp(&self.pixels, self.size, to_raster, side as usize);
+        let rounded = |pixel: [f32; C]| pixel.map(|channel| (channel + 0.5) as u8);
+        let tilted = Self {
+            size: UVec2::splat(side as u32),
+            pixels: pixels.into_iter().map(rounded).collect(),
+        };
+        (tilted, to_raster)
     }
 
     fn oriented(self, orientation: Orientation) -> Self {
@@ -148,9 +171,7 @@ impl<const C: usize> Picture<C> {
 
     /// An upright copy, `factor` times the size, and the map from it back to the picture.
     pub fn scaled(&self, factor: f32) -> (Raster<C>, Affine2) {
-        let exact_size = self.stored.size.as_vec2() * factor;
-        let size = exact_size.round().as_uvec2().max(UVec2::ONE);
-        let copy = self.stored.resized(size).oriented(self.orientation);
+        let copy = self.stored.scaled(factor).oriented(self.orientation);
         let to_picture = Affine2::from_scale(self.size() / copy.size.as_vec2());
         (copy, to_picture)
     }

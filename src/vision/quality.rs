@@ -34,6 +34,8 @@ pub enum Defect {
          enroll a clearer one"
     )]
     Poor,
+    #[error("it is not surely a human face; enroll a clearer photo")]
+    Doubtful,
 }
 
 pub struct Quality {

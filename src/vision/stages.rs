@@ -20,7 +20,7 @@ impl Detection {
     pub fn transformed(self, by: Affine2) -> Self {
         Self {
             pose: by * self.pose,
-            bounds: self.bounds.transformed(by),
+            bounds: self.bounds.inscribed_after(by),
         }
     }
 }
@@ -42,9 +42,6 @@ pub trait Detector<const C: usize>: Send + Sync {
 pub trait Aligner<const C: usize>: Send + Sync {
     /// The face there, unless a closer look shows none.
     fn align(&self, picture: &Picture<C>, detection: Detection) -> Option<AlignedFace<C>>;
-
-    /// The confidence in a well-fitted face from which no other turn of the picture is tried.
-    fn surely_upright(&self) -> f32;
 }
 
 pub trait Embedder<const C: usize>: Send + Sync {

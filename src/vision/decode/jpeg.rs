@@ -16,6 +16,9 @@ use super::error::{BadImage, damaged, unsupported};
 /// RGB, and then grey beside it.
 const BYTES_PER_PIXEL: u64 = 4;
 const BITS_PER_SAMPLE: u8 = 8;
+/// Stands in the last pixels until they are decoded. zune-jpeg gives one error for a file that ends
+/// before its last row and for one that ends just after.
+const UNWRITTEN_MARK: &[u8] = b"not yet decoded\0\xff";
 
 pub struct Jpeg;
 
@@ -115,9 +118,12 @@ impl<'a> OpenJpeg<'a> {
         let strict = decoder.options().set_strict_mode(true);
         decoder.set_options(strict.jpeg_set_out_colorspace(colours));
         let mut pixels = vec![0; decoder.output_buffer_size().expect("the headers are read")];
+        let mark = &UNWRITTEN_MARK[..UNWRITTEN_MARK.len().min(pixels.len())];
+        let last_pixels = pixels.len() - mark.len()..;
+        pixels[last_pixels.clone()].copy_from_slice(mark);
         match decoder.decode_into(&mut pixels) {
             // What follows the last row does not matter: some cameras write no end marker.
-            Err(error) if decoder.decoded_output_bytes() != Some(pixels.len()) => Err(error.into()),
+            Err(error) if pixels[last_pixels] == *mark => Err(error.into()),
             _ => Ok(pixels),
         }
     }

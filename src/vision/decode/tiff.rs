@@ -2,14 +2,14 @@
 
 use glam::UVec2;
 use image::metadata::Orientation;
-use image::{DynamicImage, RgbImage};
+use image::{DynamicImage, ImageBuffer, RgbImage};
 use tiff_reader::{Ifd, PhotometricInterpretation, TiffError, TiffFile};
 
 use super::decoder::{DecodedImage, Decoder, ImageHeader};
 use super::error::{BadImage, damaged, unsupported};
 
-/// The strips, the samples that they make, and RGB.
-const BYTES_PER_PIXEL: u64 = 12;
+/// A palette's colours have 16 bits, and are copied twice.
+const BYTES_PER_PIXEL: u64 = 16;
 const ORIENTATION_TAG: u16 = 274;
 
 pub struct IndirectTiff;
@@ -34,15 +34,18 @@ impl Decoder for IndirectTiff {
     fn decode(&self, file: &[u8], _: bool) -> Result<DecodedImage, BadImage> {
         let (tiff, page) = first_page(file)?;
         let layout = page.decoded_raster_layout()?;
-        if layout.samples_per_pixel != 3 || layout.bytes_per_sample != 1 {
-            return Err(unsupported(
-                "a palette or YCbCr TIFF with alpha, or with over 8 bits",
-            ));
-        }
-        let pixels = tiff.read_decoded_image_bytes_from_ifd(&page)?;
-        let image = RgbImage::from_raw(page.width(), page.height(), pixels);
+        let samples = tiff.read_decoded_image_bytes_from_ifd(&page)?;
+        let (width, height) = (page.width(), page.height());
+        let image = match (layout.samples_per_pixel, layout.bytes_per_sample) {
+            (3, 1) => RgbImage::from_raw(width, height, samples).map(DynamicImage::from),
+            (3, 2) => {
+                let samples = bytemuck::pod_collect_to_vec(&samples);
+                ImageBuffer::from_raw(width, height, samples).map(DynamicImage::ImageRgb16)
+            }
+            _ => return Err(unsupported("a palette or YCbCr TIFF with further channels")),
+        };
         Ok(DecodedImage {
-            image: DynamicImage::from(image.ok_or_else(|| damaged("pixels are missing"))?),
+            image: image.ok_or_else(|| damaged("pixels are missing"))?,
             orientation: orientation(&page).unwrap_or(Orientation::NoTransforms),
         })
     }

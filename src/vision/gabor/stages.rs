@@ -88,13 +88,10 @@ impl Aligner<1> for Gabor {
             five_points: five_points(&shape),
             width: left_side.distance(right_side),
             is_well_fitted: fit > GOOD_FIT,
+            // The judge accepts no face that is turned.
+            is_sure: fit > GOOD_FIT,
         };
         Some(AlignedFace { alignment, excerpt })
-    }
-
-    /// The judge accepts no face that is turned.
-    fn surely_upright(&self) -> f32 {
-        0.0
     }
 }
 

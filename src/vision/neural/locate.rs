@@ -5,7 +5,7 @@ use glam::{Affine2, Vec2};
 use super::sface::{SFACE_SIDE, pose_of};
 use super::yunet::{Prediction, YuNet};
 use crate::vision::alignment::Alignment;
-use crate::vision::geometry::{Bounds, scale_of};
+use crate::vision::geometry::scale_of;
 use crate::vision::picture::{Picture, Raster};
 use crate::vision::stages::{AlignedFace, Aligner, Detection, Detector};
 
@@ -29,12 +29,22 @@ const FARTHEST_FROM_CENTRE: f32 = 30.0;
 const LEAST_FACE_SCORE: f32 = 0.7;
 /// The score from which it fits well enough to enroll.
 const GOOD_FIT_SCORE: f32 = 0.8;
-/// YuNet also finds faces that are upside down, a little less surely, and with its points all
-/// wrong.
-const SURELY_UPRIGHT_SCORE: f32 = 0.9;
+/// YuNet also finds dogs, and faces that are upside down, a little less surely.
+const SURE_SCORE: f32 = 0.9;
 /// YuNet can be sure of a face that lies on its side, and then puts upright points in a box that is
 /// too wide.
 const LEAST_HEIGHT_TO_WIDTH: f32 = 1.08;
+
+/// YuNet's points follow only this share of a face's tilt.
+const SHARE_OF_TILT_IN_POINTS: f32 = 0.4;
+/// In a close-up.
+const HARMLESS_TILT: f32 = 8f32.to_radians();
+/// In the picture. Up to this, the noise in the points is as large as the tilt that they miss.
+const ORDINARY_TILT: f32 = 18f32.to_radians();
+/// From one look to the next.
+const LONGEST_TURN: f32 = 25f32.to_radians();
+const MOST_LOOKS: usize = 4;
+const SCORE_NOISE: f32 = 0.01;
 
 impl Detector<3> for YuNet {
     fn search_scale(&self, size: Vec2) -> f32 {
@@ -59,14 +69,12 @@ impl Aligner<3> for YuNet {
     /// YuNet places its points best on an upright face of middling size, so it looks again at such
     /// a crop.
     fn align(&self, picture: &Picture<3>, detection: Detection) -> Option<AlignedFace<3>> {
-        let close_up = detection.pose * CLOSE_UP_IN_FACE;
-        let prediction = central_face(self, picture, close_up)?;
-        let five_points = prediction
-            .points
-            .map(|point| close_up.transform_point2(point));
-        // A tilted box's corners reach far beyond the face.
-        let extremes = middles_of_sides(prediction.bounds);
-        let bounds = Bounds::around(extremes.map(|point| close_up.transform_point2(point)));
+        let Look {
+            close_up,
+            prediction,
+        } = self.upright_look(picture, detection.pose)?;
+        let five_points = prediction.transformed(close_up).points;
+        let bounds = prediction.bounds.inscribed_after(close_up);
         let size = prediction.bounds.size();
         let is_upright = size.y > LEAST_HEIGHT_TO_WIDTH * size.x;
         let alignment = Alignment {
@@ -76,37 +84,75 @@ impl Aligner<3> for YuNet {
             five_points,
             width: size.x * scale_of(close_up),
             is_well_fitted: prediction.score >= GOOD_FIT_SCORE && is_upright,
+            is_sure: prediction.score >= SURE_SCORE && is_upright,
         };
         Some(AlignedFace {
             alignment,
             excerpt: picture.excerpt(pose_of(&five_points), SFACE_SIDE),
         })
     }
+}
 
-    fn surely_upright(&self) -> f32 {
-        SURELY_UPRIGHT_SCORE
+/// What YuNet sees in one close-up, in the close-up's pixels.
+#[derive(Clone, Copy)]
+struct Look {
+    close_up: Affine2,
+    prediction: Prediction,
+}
+
+impl Look {
+    /// How far the face is tilted in the close-up, in radians.
+    fn tilt(&self) -> f32 {
+        pose_of(&self.prediction.points).x_axis.to_angle() / SHARE_OF_TILT_IN_POINTS
+    }
+
+    /// The pose that the points give, turned by the tilt that they fail to show.
+    fn upright_pose(&self) -> Affine2 {
+        let tilt_not_shown = self.tilt() * (1.0 - SHARE_OF_TILT_IN_POINTS);
+        let turn = tilt_not_shown.clamp(-LONGEST_TURN, LONGEST_TURN);
+        let centre = Affine2::from_translation(Vec2::splat(SFACE_SIDE as f32 / 2.0));
+        let about_centre = centre * Affine2::from_angle(turn) * centre.inverse();
+        self.close_up * pose_of(&self.prediction.points) * about_centre
+    }
+
+    fn needs_another(&self) -> bool {
+        let tilt_in_picture = self.upright_pose().x_axis.to_angle();
+        self.tilt().abs() > HARMLESS_TILT && tilt_in_picture.abs() > ORDINARY_TILT
     }
 }
 
-/// The likeliest face in the middle of a close-up, in the close-up's pixels.
-fn central_face(yunet: &YuNet, picture: &Picture<3>, close_up: Affine2) -> Option<Prediction> {
-    let pixels = picture.crop(close_up, CLOSE_UP_SIDE);
-    let centre = Vec2::splat(CLOSE_UP_SIDE as f32 / 2.0);
-    yunet
-        .predict(CLOSE_UP_SIDE, |x, y| pixels[y * CLOSE_UP_SIDE + x])
-        .into_iter()
-        .filter(|prediction| prediction.bounds.centre().distance(centre) < FARTHEST_FROM_CENTRE)
-        .filter(|prediction| prediction.score >= LEAST_FACE_SCORE)
-        .max_by(|a, b| a.score.total_cmp(&b.score))
-}
+impl YuNet {
+    /// Turns the close-up until the face is upright in it.
+    fn upright_look(&self, picture: &Picture<3>, pose: Affine2) -> Option<Look> {
+        let mut look = self.look(picture, pose)?;
+        for _ in 1..MOST_LOOKS {
+            if !look.needs_another() {
+                break;
+            }
+            let is_as_sure =
+                |next: &Look| next.prediction.score > look.prediction.score - SCORE_NOISE;
+            match self.look(picture, look.upright_pose()).filter(is_as_sure) {
+                Some(next) => look = next,
+                None => break,
+            }
+        }
+        Some(look)
+    }
 
-fn middles_of_sides(bounds: Bounds) -> [Vec2; 4] {
-    let Bounds { min, max } = bounds;
-    let centre = Vec2::new(min.x.midpoint(max.x), min.y.midpoint(max.y));
-    [
-        centre.with_x(min.x),
-        centre.with_x(max.x),
-        centre.with_y(min.y),
-        centre.with_y(max.y),
-    ]
+    /// At the likeliest face in the middle of a close-up.
+    fn look(&self, picture: &Picture<3>, pose: Affine2) -> Option<Look> {
+        let close_up = pose * CLOSE_UP_IN_FACE;
+        let pixels = picture.crop(close_up, CLOSE_UP_SIDE);
+        let centre = Vec2::splat(CLOSE_UP_SIDE as f32 / 2.0);
+        let prediction = self
+            .predict(CLOSE_UP_SIDE, |x, y| pixels[y * CLOSE_UP_SIDE + x])
+            .into_iter()
+            .filter(|prediction| prediction.bounds.centre().distance(centre) < FARTHEST_FROM_CENTRE)
+            .filter(|prediction| prediction.score >= LEAST_FACE_SCORE)
+            .max_by(|a, b| a.score.total_cmp(&b.score))?;
+        Some(Look {
+            close_up,
+            prediction,
+        })
+    }
 }

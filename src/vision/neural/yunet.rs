@@ -35,7 +35,7 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    fn transformed(self, by: Affine2) -> Self {
+    pub fn transformed(self, by: Affine2) -> Self {
         Self {
             score: self.score,
             bounds: self.bounds.transformed(by),

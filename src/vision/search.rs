@@ -1,0 +1,102 @@
+//! Searching a picture at each turn, at a cost that is bounded whatever its size and shape.
+
+use glam::{Affine2, Vec2};
+use image::metadata::Orientation;
+
+use super::geometry::Bounds;
+use super::picture::{Picture, Raster};
+use super::stages::{Detection, Detector};
+
+/// The width in pixels from which detectors find a face at their own scale.
+const NARROWEST_FACE: f32 = 48.0;
+/// What is searched upright. A larger picture is scaled down further, and its narrowest faces are
+/// missed.
+const MOST_PIXELS: f32 = 4e6;
+const LONGEST_SIDE: f32 = 4096.0;
+/// The longest sides that are searched in other ways, since there are several of those.
+const LONGEST_TURNED_SIDE: f32 = 1280.0;
+const LONGEST_TILTED_SIDE: f32 = 384.0;
+/// Detectors find faces to about 20 degrees on either side of upright.
+const TILT_DEGREES: f32 = 35.0;
+
+/// A way to hold the picture, in which other faces are upright.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Turn {
+    Quarters(Orientation),
+    Degrees(f32),
+}
+
+impl Turn {
+    pub const NONE: Self = Self::Quarters(Orientation::NoTransforms);
+    pub const UPSIDE_DOWN: Self = Self::Quarters(Orientation::Rotate180);
+    /// In the order in which they are tried.
+    pub const ALL: [Self; 6] = [
+        Self::NONE,
+        Self::Quarters(Orientation::Rotate90),
+        Self::Quarters(Orientation::Rotate270),
+        Self::Degrees(TILT_DEGREES),
+        Self::Degrees(-TILT_DEGREES),
+        Self::UPSIDE_DOWN,
+    ];
+
+    fn longest_side(self) -> f32 {
+        match self {
+            Self::NONE => LONGEST_SIDE,
+            Self::Quarters(_) => LONGEST_TURNED_SIDE,
+            Self::Degrees(_) => LONGEST_TILTED_SIDE,
+        }
+    }
+}
+
+pub struct FaceSearch<'a, const C: usize> {
+    detector: &'a dyn Detector<C>,
+    /// The picture, at the scale at which it is searched upright.
+    small: Raster<C>,
+    picture_size: Vec2,
+}
+
+impl<'a, const C: usize> FaceSearch<'a, C> {
+    pub fn new(detector: &'a dyn Detector<C>, picture: &Picture<C>) -> Self {
+        let size = picture.size();
+        let scale = detector
+            .search_scale(size)
+            .min((MOST_PIXELS / size.element_product()).sqrt())
+            .min(LONGEST_SIDE / size.max_element());
+        let (small, _) = picture.scaled(scale);
+        Self {
+            detector,
+            small,
+            picture_size: size,
+        }
+    }
+
+    /// The faces that are upright after `turn`, the most prominent first. Those narrower than
+    /// `least_width` may be missed.
+    pub fn detections(&self, turn: Turn, least_width: f32) -> Vec<Detection> {
+        let size = self.small.size.as_vec2();
+        let scale = (NARROWEST_FACE / least_width)
+            .min(turn.longest_side() / size.max_element())
+            .min(1.0);
+        let scaled = self.small.scaled(scale);
+        let (turned, to_scaled) = match turn {
+            Turn::Quarters(quarters) => scaled.turned(quarters),
+            Turn::Degrees(degrees) => scaled.tilted(degrees.to_radians()),
+        };
+        let to_picture = Affine2::from_scale(self.picture_size / scaled.size.as_vec2()) * to_scaled;
+        let mut detections = self.detector.detect(&turned);
+        for detection in &mut detections {
+            *detection = detection.transformed(to_picture);
+        }
+        detections.sort_by(|a, b| {
+            self.prominence(b.bounds)
+                .total_cmp(&self.prominence(a.bounds))
+        });
+        detections
+    }
+
+    /// A face's size, discounted by its distance from the picture's centre.
+    pub fn prominence(&self, bounds: Bounds) -> f32 {
+        let off_centre = (bounds.centre() / self.picture_size - 0.5).length();
+        bounds.area().sqrt() * (1.0 - off_centre).powi(2)
+    }
+}
