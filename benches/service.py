@@ -33,8 +33,8 @@ class Service:
 
     def raw(self, method: str, path: str, body: Body = b"", key: str = KEY) -> bytes:
         """`path` is under /v1/collections/, unless it starts with a slash."""
-        # The service hangs up on a connection that has been idle for 20 s.
-        if time.monotonic() - self.last_call > 10:
+        # The service hangs up on a connection that has been idle for 75 s.
+        if time.monotonic() - self.last_call > 60:
             self.connection.close()
         url = path if path.startswith("/") else f"/v1/collections/{path}"
         data = json.dumps(body).encode() if isinstance(body, dict) else body

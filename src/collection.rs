@@ -39,13 +39,18 @@ impl Collection {
         self.revision.counter == 0
     }
 
+    /// Its subjects and faces.
+    pub fn rows(&self) -> usize {
+        self.lifecycle.subjects + self.lifecycle.faces
+    }
+
     pub fn unusable_evidence(&self) -> Option<UnusableEvidence> {
         self.calibration?.unusable
     }
 
     /// The subjects whose number is a multiple of this are on the panel.
     pub fn panel_stride(&self) -> i64 {
-        Panel::stride(self.lifecycle.subjects)
+        Panel::stride(self.lifecycle.subjects_with_faces)
     }
 
     /// Those of a search of the whole collection.

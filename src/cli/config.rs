@@ -15,9 +15,16 @@ use crate::gallery::Kernel;
 pub const MIN_ADMIN_KEY_LENGTH: usize = 16;
 const MIN_DATABASE_CONNECTIONS: u32 = 4;
 
+const PREFIX: &str = "LIKENESS_";
 const DEFAULTS: &str = include_str!("../../config/default.toml");
-/// Variables that hold text even when it looks like a number or a list.
-const TEXT_VARIABLES: [&str; 4] = ["admin_key", "data_dir", "models", "database_url"];
+/// The settings without a default. They hold text even when it looks like a number or a list.
+const TEXT_VARIABLES: [&str; 5] = [
+    "admin_key",
+    "data_dir",
+    "models",
+    "database_url",
+    "postgres_mirror",
+];
 /// Variables that flags read, and which are no settings.
 const FLAG_VARIABLES: [&str; 3] = ["config", "url", "key"];
 
@@ -48,6 +55,7 @@ pub struct Config {
     data_dir: Option<PathBuf>,
     pub models: Option<PathBuf>,
     pub database_url: Option<String>,
+    pub postgres_mirror: Option<String>,
     pub database_connections: u32,
     pub admin_key: Option<String>,
     #[serde_as(as = "OneOrMany<_>")]
@@ -137,7 +145,7 @@ impl Config {
 
 /// Adds `DATABASE_URL`, then the `LIKENESS_*` variables. Empty text counts as not set.
 fn merge_variables(mut layers: Figment) -> Figment {
-    let variables = Env::prefixed("LIKENESS_").ignore(&FLAG_VARIABLES);
+    let variables = Env::prefixed(PREFIX).filter(|name| is_setting(name.as_str()));
     let database_url = Env::raw().only(&["database_url"]);
     let text_variables = variables.clone().only(&TEXT_VARIABLES);
     for (name, text) in database_url.iter().chain(text_variables.iter()) {
@@ -146,6 +154,22 @@ fn merge_variables(mut layers: Figment) -> Figment {
         }
     }
     layers.merge(variables.ignore(&TEXT_VARIABLES))
+}
+
+fn is_setting(name: &str) -> bool {
+    let name = name.to_lowercase();
+    TEXT_VARIABLES.contains(&name.as_str()) || Figment::from(Toml::string(DEFAULTS)).contains(&name)
+}
+
+/// They are no error, since Kubernetes sets such variables for any Service whose name starts with
+/// `likeness`.
+pub fn unknown_variables() -> Vec<String> {
+    let variables = Env::prefixed(PREFIX).ignore(&FLAG_VARIABLES);
+    let unknown = variables
+        .iter()
+        .filter(|(name, _)| !is_setting(name.as_str()));
+    let full_name = |name: &str| format!("{PREFIX}{}", name.to_uppercase());
+    unknown.map(|(name, _)| full_name(name.as_str())).collect()
 }
 
 fn is_usable_key(key: &str) -> bool {

@@ -40,7 +40,7 @@ pub async fn run(config: &Config, command: KeysCommand) -> Result<()> {
     }
     let data_dir = config.data_dir()?;
     // Unless the service runs the server already, it runs for as long as this command does.
-    let _postgres = PrivatePostgres::start(&data_dir).await?;
+    let _postgres = PrivatePostgres::start(&data_dir, config.postgres_mirror.as_deref()).await?;
     let cluster = Cluster::of(&data_dir)?;
     execute(cluster.address(), command).await
 }
@@ -58,13 +58,7 @@ async fn execute(address: Address, command: KeysCommand) -> Result<()> {
             eprintln!("Made the key {}. Its secret:", key.id);
             println!("{secret}");
         }
-        KeysCommand::List => {
-            for key in store.keys().await? {
-                let collection = key.collection.as_deref().unwrap_or("*");
-                let label = key.label.unwrap_or_default();
-                println!("{}\t{}\t{collection}\t{label}", key.id, key.role);
-            }
-        }
+        KeysCommand::List => list(&store).await?,
         KeysCommand::Revoke { id } => {
             let was_there = store.revoke_key(id).await?;
             ensure!(was_there, "there is no key {id}");
@@ -72,4 +66,21 @@ async fn execute(address: Address, command: KeysCommand) -> Result<()> {
     }
     store.close().await;
     Ok(())
+}
+
+async fn list(store: &Store) -> Result<()> {
+    const KEYS_PER_QUERY: usize = 1000;
+    let mut after = Uuid::nil();
+    loop {
+        let keys = store.keys(after, KEYS_PER_QUERY).await?;
+        let Some(last) = keys.last() else {
+            return Ok(());
+        };
+        after = last.id;
+        for key in keys {
+            let collection = key.collection.as_deref().unwrap_or("*");
+            let label = key.label.unwrap_or_default();
+            println!("{}\t{}\t{collection}\t{label}", key.id, key.role);
+        }
+    }
 }

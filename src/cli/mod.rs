@@ -29,7 +29,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::config::{Config, ConfigFlags};
+use self::config::{Config, ConfigFlags, unknown_variables};
 use crate::service::{DECODE_COMMAND, decode_standard_input};
 
 /// A self-hosted face recognition service.
@@ -68,8 +68,12 @@ pub fn run() -> Result<ExitCode> {
     let Cli { command, flags } = Cli::parse();
     let config = Config::load(&flags)?;
     start_logging(config.log);
+    let unknown = unknown_variables();
+    if !unknown.is_empty() {
+        tracing::warn!("ignoring what is no setting: {}", unknown.join(", "));
+    }
     match command.unwrap_or(CliCommand::Serve) {
-        CliCommand::Serve => Runtime::new()?.block_on(serve::run(&config))?,
+        CliCommand::Serve => serve::run(config)?,
         CliCommand::Import(arguments) => return import::run(&config, arguments),
         CliCommand::Export(arguments) => export::run(&config, arguments)?,
         CliCommand::Eval(arguments) => eval::run(&config, &arguments)?,

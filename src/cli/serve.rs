@@ -1,27 +1,69 @@
 //! `likeness serve`: wiring and shutdown.
 
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::config::Config;
 use super::{admin_key, models};
-use crate::http;
+use crate::http::{self, Router};
 use crate::model::{EngineKind, Registry};
 use crate::postgres::PrivatePostgres;
 use crate::service::{Service, ServiceOptions};
 use crate::store::{Address, Store};
 
-pub async fn run(config: &Config) -> Result<()> {
-    let stop = stop_signal()?;
+/// How long a stop waits for work that cannot be interrupted, such as a download.
+const LONGEST_WAIT_FOR_THREADS: Duration = Duration::from_secs(2);
+
+/// A service that is ready to take connections.
+struct Started {
+    service: Arc<Service>,
+    router: Router,
+    listener: TcpListener,
+    _postgres: Option<PrivatePostgres>,
+}
+
+pub fn run(config: Config) -> Result<()> {
+    let runtime = Runtime::new()?;
+    let outcome = runtime.block_on(start_and_serve(config));
+    runtime.shutdown_timeout(LONGEST_WAIT_FOR_THREADS);
+    outcome
+}
+
+async fn start_and_serve(config: Config) -> Result<()> {
+    let mut stop = pin!(stop_signal()?);
+    // In a task of its own, since parts of it block.
+    let starting = tokio::spawn(async move { start(&config).await });
+    let started = tokio::select! {
+        started = starting => started??,
+        _ = &mut stop => return Ok(()),
+    };
+    let maintenance = tokio::spawn({
+        let service = started.service.clone();
+        async move { service.maintenance.run().await }
+    });
+
+    #[cfg(target_env = "gnu")]
+    tokio::spawn(return_free_memory());
+
+    http::serve(started.listener, started.router, stop).await;
+    maintenance.abort();
+    started.service.maintenance.stop().await;
+    Ok(())
+}
+
+async fn start(config: &Config) -> Result<Started> {
     let kernel = config.kernel()?;
     let workers = config.workers()?;
     let models = models::load(config)?;
     let engine = describe_engine(&models);
-    let (address, _postgres) = match &config.database_url {
+    let (address, postgres) = match &config.database_url {
         Some(url) => (Address::parse(url)?, None),
         None => {
             let postgres = start_private_postgres(config).await?;
@@ -30,6 +72,7 @@ pub async fn run(config: &Config) -> Result<()> {
     };
     let listener = listen(config.listen).await?;
     let admin_key = admin_key::read_or_make(config)?;
+    tracing::info!("connecting to the database");
     let store = Store::open(address, config.database_connections).await?;
     let options = ServiceOptions {
         workers,
@@ -38,22 +81,15 @@ pub async fn run(config: &Config) -> Result<()> {
         admin_key: admin_key.secret,
     };
     let service = Arc::new(Service::start(store, models, options).await?);
-    // The router comes first, since it starts the recording of metrics.
     let router = http::router(service.clone(), &config.cors_origins)?;
-    let maintenance = tokio::spawn({
-        let service = service.clone();
-        async move { service.maintenance.run().await }
-    });
-
-    #[cfg(target_env = "gnu")]
-    tokio::spawn(return_free_memory());
-
     print_banner(listener.local_addr()?, &admin_key.whereabouts, engine);
     tracing::info!(kernel = kernel.name, workers, "serving");
-    http::serve(listener, router, stop).await;
-    maintenance.abort();
-    service.maintenance.stop().await;
-    Ok(())
+    Ok(Started {
+        service,
+        router,
+        listener,
+        _postgres: postgres,
+    })
 }
 
 /// Ends at Ctrl-C or SIGTERM, also at one that comes before it is first awaited.
@@ -70,13 +106,15 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 
 async fn start_private_postgres(config: &Config) -> Result<PrivatePostgres> {
     let data_dir = config.data_dir()?;
-    PrivatePostgres::start(&data_dir).await?.with_context(|| {
-        format!(
-            "another Likeness is using the data directory {}; \
+    PrivatePostgres::start(&data_dir, config.postgres_mirror.as_deref())
+        .await?
+        .with_context(|| {
+            format!(
+                "another Likeness is using the data directory {}; \
              stop it, or pass another --data-dir",
-            data_dir.display()
-        )
-    })
+                data_dir.display()
+            )
+        })
 }
 
 async fn listen(address: SocketAddr) -> Result<TcpListener> {
@@ -105,7 +143,7 @@ fn print_banner(address: SocketAddr, admin_key_whereabouts: &str, engine: &str) 
 /// glibc would keep for good what an import or a burst of large photos once took.
 #[cfg(target_env = "gnu")]
 async fn return_free_memory() {
-    const TRIM_INTERVAL: std::time::Duration = std::time::Duration::from_secs(10);
+    const TRIM_INTERVAL: Duration = Duration::from_secs(10);
     loop {
         tokio::time::sleep(TRIM_INTERVAL).await;
         // SAFETY: it takes no pointer, and locks each heap that it trims.

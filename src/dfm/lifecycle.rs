@@ -3,20 +3,22 @@
 //! The service and `likeness eval` both report what happens to a [`Lifecycle`], and ask it what is
 //! due.
 
-/// Fewer subjects than this say too little about the average face to repay stale templates.
-const FIRST_RENORM: usize = 8;
+use super::norm::LEAST_SUBJECTS;
 
 /// The counts that decide what is due.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Lifecycle {
     pub subjects: usize,
+    /// Only these say anything about faces.
+    pub subjects_with_faces: usize,
     pub faces: usize,
     /// No other norm can encode these.
     pub faces_without_features: usize,
     /// Faces that were enrolled, moved or deleted since the last calibration.
     pub changes_since_calibration: usize,
-    /// Subjects who came after the latest norm was frozen.
+    /// Subjects who got their first face after the latest norm was frozen.
     pub subjects_since_freeze: usize,
+    pub faces_since_freeze: usize,
 }
 
 /// Some faces that come or go.
@@ -60,15 +62,21 @@ pub enum RenormObstacle {
 impl Lifecycle {
     pub fn add_subjects(&mut self, count: usize) {
         self.subjects += count;
-        self.subjects_since_freeze += count;
     }
 
     pub fn remove_subjects(&mut self, count: usize) {
         self.subjects -= count;
     }
 
+    /// Of some subjects whose faces have changed, so many had any before, and so many have now.
+    pub fn recount_subjects_with_faces(&mut self, before: usize, after: usize) {
+        self.subjects_with_faces = self.subjects_with_faces + after - before;
+        self.subjects_since_freeze += after.saturating_sub(before);
+    }
+
     pub fn add_faces(&mut self, count: FaceCount) {
         self.faces += count.all;
+        self.faces_since_freeze += count.all;
         self.faces_without_features += count.without_features;
         self.changes_since_calibration += count.all;
     }
@@ -96,18 +104,23 @@ impl Lifecycle {
         }
     }
 
-    /// A norm is replaced once as many subjects have come after it as it was frozen from.
+    /// A norm is replaced once half of the subjects or half of the faces are newer than it, or half
+    /// of its own subjects are gone.
     pub fn is_renorm_due(&self, subjects_in_norm: usize) -> bool {
-        self.renorm_obstacle().is_none()
-            && self.subjects >= FIRST_RENORM
-            && self.subjects_since_freeze >= subjects_in_norm.max(FIRST_RENORM)
+        let is_half_new = |new: usize, all: usize| new >= LEAST_SUBJECTS && 2 * new >= all;
+        let is_outdated = is_half_new(self.subjects_since_freeze, self.subjects_with_faces)
+            || is_half_new(self.faces_since_freeze, self.faces)
+            || 2 * self.subjects_with_faces <= subjects_in_norm;
+        is_outdated
+            && self.subjects_with_faces >= LEAST_SUBJECTS
+            && self.renorm_obstacle().is_none()
     }
 
-    /// Notes that a norm is frozen from statistics of so many faces, and returns how many subjects
-    /// it stands for. Subjects without faces say nothing about the average one.
-    pub fn freeze(&mut self, faces_in_statistics: usize) -> usize {
+    /// Notes that a norm is frozen, and returns how many subjects it stands for.
+    pub fn freeze(&mut self) -> usize {
         self.subjects_since_freeze = 0;
-        self.subjects.min(faces_in_statistics)
+        self.faces_since_freeze = 0;
+        self.subjects_with_faces
     }
 
     pub fn is_calibration_due(&self, pace: Pace) -> bool {
@@ -120,7 +133,8 @@ impl Lifecycle {
 
     /// Notes that the collection is an export's copy, with that export's norm and thresholds.
     pub fn mark_restored(&mut self, subjects_in_norm: usize) {
-        self.subjects_since_freeze = self.subjects.saturating_sub(subjects_in_norm);
+        self.subjects_since_freeze = self.subjects_with_faces.saturating_sub(subjects_in_norm);
+        self.faces_since_freeze = self.subjects_since_freeze;
         self.mark_calibrated();
     }
 }
@@ -134,18 +148,27 @@ mod tests {
         without_features: 0,
     };
 
-    #[test]
-    fn the_norm_is_frozen_whenever_the_subjects_double() {
-        let mut lifecycle = Lifecycle::default();
+    /// The numbers of subjects at which a norm is frozen while so many more are enrolled.
+    fn freezes_while_enrolling(lifecycle: &mut Lifecycle, subjects: usize) -> Vec<usize> {
         let mut freezes = Vec::new();
-        for _ in 0..100 {
-            lifecycle.add_subjects(1);
+        for _ in 0..subjects {
+            lifecycle.recount_subjects_with_faces(0, 1);
             lifecycle.add_faces(ONE_FACE);
-            if lifecycle.is_renorm_due(freezes.last().copied().unwrap_or(0)) {
-                freezes.push(lifecycle.freeze(lifecycle.faces));
+            if lifecycle.is_renorm_due(0) {
+                freezes.push(lifecycle.freeze());
             }
         }
-        assert_eq!(freezes, [8, 16, 32, 64]);
+        freezes
+    }
+
+    #[test]
+    fn the_norm_is_frozen_whenever_the_subjects_with_faces_double() {
+        let mut lifecycle = Lifecycle::default();
+        lifecycle.add_subjects(10_000);
+        assert_eq!(
+            freezes_while_enrolling(&mut lifecycle, 100),
+            [8, 16, 32, 64]
+        );
     }
 
     #[test]
@@ -155,7 +178,7 @@ mod tests {
             without_features: 1,
         };
         let mut lifecycle = Lifecycle::default();
-        lifecycle.add_subjects(20);
+        lifecycle.recount_subjects_with_faces(0, 20);
         lifecycle.add_faces(FaceCount {
             all: 19,
             without_features: 0,

@@ -1,15 +1,25 @@
 //! The norm (Kite's Mu layer): the average face, and how much each feature varies about it.
 
+use std::f32::consts::SQRT_2;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::features::Features;
 use super::statistics::{Moments, Statistics};
 
+/// Fewer say too little about the average face to repay stale templates, and too much about each.
+pub const LEAST_SUBJECTS: usize = 8;
 /// How many subjects the shipped mean is worth. One camera's faces share about a tenth of their
 /// deviation.
 pub const PRIOR_MEAN_WEIGHT: usize = 10;
 /// Variances take more subjects to measure than means do.
 const PRIOR_VARIANCE_WEIGHT: usize = 100;
+/// The noise in a blurred norm is at least this many times one subject's share in it.
+const LEAST_NOISE_PER_SHARE: f32 = 4.0;
 /// Keeps the z-score of a feature that never varies finite.
 const LEAST_STANDARD_DEVIATION: f32 = 1e-5;
 
@@ -34,6 +44,30 @@ impl Norm {
             Some(prior) if statistics.faces() == 0 => prior.clone(),
             Some(prior) => prior.updated(statistics, subjects),
         }
+    }
+
+    /// The same with noise. From an exact mean, whoever has the other faces could work out that of
+    /// a subject who has been erased. The noise is as large as the mean's own sampling error, and
+    /// is drawn from the statistics, which only those who have every face can know.
+    pub fn freeze_blurred(statistics: &Statistics, subjects: usize, prior: Option<&Self>) -> Self {
+        if subjects < LEAST_SUBJECTS {
+            return prior.cloned().unwrap_or_default();
+        }
+        let noise_per_share = (subjects as f32).sqrt().max(LEAST_NOISE_PER_SHARE);
+        let mean_weight = subjects + prior.map_or(0, |_| PRIOR_MEAN_WEIGHT);
+        let mean_noise = noise_per_share / mean_weight as f32;
+        // A squared z-score varies by the root of 2.
+        let variance_noise = SQRT_2 * noise_per_share / (subjects + PRIOR_VARIANCE_WEIGHT) as f32;
+
+        let secret = postcard::to_stdvec(statistics).expect("plain data");
+        let mut rng = ChaCha8Rng::from_seed(Sha256::digest(secret).into());
+        let mut normal = || -> f32 { rng.sample(StandardNormal) };
+        let blur = |Moments { mean, variance }| Moments {
+            mean: (mean + mean_noise * variance.sqrt() * normal()).clamp(-1.0, 1.0),
+            variance: (variance * (variance_noise * normal()).exp()).min(1.0),
+        };
+        let exact = Self::freeze(statistics, subjects, prior);
+        exact.moments().map(blur).collect()
     }
 
     fn updated(&self, statistics: &Statistics, subjects: usize) -> Self {

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::features::{FULL_SCALE, Features};
 
-/// Only a subject's oldest faces count, so that no one with many photos becomes the average face.
+/// Only a subject's newest faces count. No one with many photos becomes the average face, and the
+/// norm follows a change of camera.
 pub const COUNTED_FACES: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -121,7 +121,23 @@ fn best_threshold_without(fold: usize, nearest_first: &[(&Pair, f32)]) -> f32 {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn any_list_that_is_taken_has_folds_to_judge_each_other(
+            text in "([0-9]{1,21}( [0-9])?\n)?(A [0-9]( B)? [0-9x]\r?\n){0,9}",
+        ) {
+            if let Ok(pairs) = parse(&text) {
+                prop_assert!(pairs.iter().any(|pair| pair.fold != pairs[0].fold));
+                prop_assert!(pairs.iter().all(|pair| pair.fold < pairs.len()));
+            }
+        }
+    }
 
     #[test]
     fn a_fold_is_judged_by_the_other_folds_threshold() {

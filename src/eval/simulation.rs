@@ -51,13 +51,13 @@ pub fn subjects_in_norm(subjects: usize) -> usize {
     let mut lifecycle = Lifecycle::default();
     let mut in_norm = 0;
     for _ in 0..subjects {
-        lifecycle.add_subjects(1);
+        lifecycle.recount_subjects_with_faces(0, 1);
         lifecycle.add_faces(FaceCount {
             all: 1,
             without_features: 0,
         });
         if lifecycle.is_renorm_due(in_norm) {
-            in_norm = lifecycle.freeze(lifecycle.faces);
+            in_norm = lifecycle.freeze();
         }
     }
     in_norm
@@ -142,11 +142,11 @@ impl<'a> Simulator<'a> {
         let people = (1..)
             .zip(in_norm)
             .filter(|(number, _)| !surplus.contains(number));
-        let counted = people.flat_map(|(_, album)| album.iter().take(COUNTED_FACES));
+        let counted = people.flat_map(|(_, album)| album.iter().rev().take(COUNTED_FACES));
         let statistics = Statistics::of(counted.map(|face| face.features()));
         let norm = self
             .model
-            .freeze(&statistics, in_norm.len() - surplus.len());
+            .freeze_blurred(&statistics, in_norm.len() - surplus.len());
         Yardstick::new(self.model, first.encoder.encoding, norm)
     }
 

@@ -1,4 +1,5 @@
-//! Extractors for the key and the names in the URL. They run before any of the body is read.
+//! Extractors for the key and the names in the URL. They run before any of the body is read, and
+//! leave the `Grant` and the collection's `Name` in the request for its reader.
 
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::HeaderMap;
@@ -10,7 +11,7 @@ use uuid::Uuid;
 use super::app::App;
 use super::disclosure::Disclosure;
 use super::wire::parse_name;
-use crate::service::{CallRate, Code, Fault, Grant, Name, Result};
+use crate::service::{CallRate, Code, Fault, Grant, Name, Result, Target};
 use crate::store::Role;
 
 /// The holder of any valid key.
@@ -24,6 +25,7 @@ impl FromRequestParts<App> for Authenticated {
             Code::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`")
         })?;
         let grant = app.service.keys.authenticate(secret).await?;
+        parts.extensions.insert(grant.clone());
         Ok(Self(grant))
     }
 }
@@ -37,7 +39,7 @@ fn bearer_secret(headers: &HeaderMap) -> Option<&str> {
 /// A caller who has at least the role `ROLE` in the URL's collection. The role is given by its
 /// number, since a const parameter cannot be an enum.
 pub struct Authorized<const ROLE: u8> {
-    pub collection: Name,
+    pub collection: Target,
     pub grant: Grant,
 }
 
@@ -65,7 +67,10 @@ impl<const ROLE: u8> FromRequestParts<App> for Authorized<ROLE> {
         let collection = name_in_path(parts, "collection").await?;
         grant.allows(Self::LEAST_ROLE, Some(&collection))?;
         parts.extensions.insert(collection.clone());
-        Ok(Self { collection, grant })
+        Ok(Self {
+            collection: Target::new(collection, grant.key),
+            grant,
+        })
     }
 }
 

@@ -69,6 +69,11 @@ mod tests {
         #![proptest_config(crate::seeded(256))]
 
         #[test]
+        fn no_text_gives_more_bytes_than_it_holds(text in "(data:)?[ -~\n]{0,12}|\\PC*") {
+            prop_assert!(decode_base64(&text).unwrap_or_default().len() <= text.len());
+        }
+
+        #[test]
         fn every_spelling_of_base64_gives_the_same_bytes(bytes: Vec<u8>) {
             let plain = BASE64_STANDARD.encode(&bytes);
             let data_url = format!("data:image/png;base64,{plain}");

@@ -21,6 +21,8 @@ use crate::service::{Code, Fault, Name, Reservation, Result};
 const LEAST_BYTES_PER_SECOND: usize = 4096;
 /// The most time that a body can earn by its size.
 const LONGEST_UPLOAD: Duration = Duration::from_secs(280);
+/// The key of a call whose body took longer is checked again.
+const LONGEST_TRUST_IN_KEY: Duration = Duration::from_millis(100);
 const MAX_MULTIPART_PARTS: usize = 32;
 
 /// A request whose body has been read whole.
@@ -42,7 +44,6 @@ impl Upload {
         let started = Instant::now();
         let mut chunks = body.into_data_stream();
         let mut bytes = Vec::new();
-        // The extractor that checked the key has left the collection's name, if the call has one.
         let collection = head.extensions.get::<Name>().map_or("", |name| name);
         let mut memory = app.body_memory.reservation(collection);
         while let Some(chunk) = next_chunk(&mut chunks, deadline(started, bytes.len())).await? {
@@ -51,6 +52,11 @@ impl Upload {
             }
             reserve_more(&mut memory, chunk.len())?;
             bytes.extend_from_slice(&chunk);
+        }
+        if let Some(grant) = head.extensions.get()
+            && started.elapsed() > LONGEST_TRUST_IN_KEY
+        {
+            app.service.keys.confirm(grant).await?;
         }
         Ok((Self { head, bytes }, memory))
     }
@@ -108,7 +114,7 @@ fn deadline(started: Instant, bytes_read: usize) -> Instant {
     earned_until.min(Instant::now()) + STALL_TIMEOUT
 }
 
-fn declared_length(headers: &HeaderMap) -> Option<usize> {
+pub fn declared_length(headers: &HeaderMap) -> Option<usize> {
     headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
 }
 

@@ -12,6 +12,7 @@ use axum::response::IntoResponse;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -19,7 +20,8 @@ use super::access::MayWrite;
 use super::app::App;
 use super::jsonl::format_1::{EndingLineV1, FaceLineV1, HeaderLineV1};
 use super::limits::STALL_TIMEOUT;
-use crate::service::{Export, Result, Service};
+use crate::collection::Collection;
+use crate::service::{Export, Result, Service, Target};
 
 const CHUNK_BYTES: usize = 256 << 10;
 /// How far the writing may run ahead of the caller.
@@ -51,12 +53,21 @@ async fn export(
 ) -> Result<impl IntoResponse> {
     let export = service.transfers.export(&caller.collection).await?;
     let content_type = [(CONTENT_TYPE, "application/x-ndjson")];
-    Ok((content_type, streamed_body(export)))
+    Ok((
+        content_type,
+        streamed_body(service, caller.collection, export),
+    ))
 }
 
-fn streamed_body(export: Export) -> Body {
-    let (sender, mut receiver) = mpsc::channel(QUEUED_CHUNKS);
-    let writer = tokio::spawn(write_export(export, sender));
+fn streamed_body(service: Arc<Service>, target: Target, export: Export) -> Body {
+    let (chunks, mut receiver) = mpsc::channel(QUEUED_CHUNKS);
+    let recipient = Recipient {
+        service,
+        target,
+        collection: export.snapshot.collection.clone(),
+        chunks,
+    };
+    let writer = tokio::spawn(write_export(export, recipient));
     let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
     // A failure breaks the connection, so that half an export cannot pass for a whole one.
     let failure = stream::once(writer).filter_map(async |outcome| match outcome {
@@ -67,21 +78,20 @@ fn streamed_body(export: Export) -> Body {
     Body::from_stream(chunks.map(Ok).chain(failure.map(Err)))
 }
 
-async fn write_export(export: Export, sender: mpsc::Sender<Vec<u8>>) -> io::Result<()> {
+async fn write_export(export: Export, recipient: Recipient) -> io::Result<()> {
     let _permit = export.permit;
     let mut snapshot = export.snapshot;
-    let collection = snapshot.collection.clone();
     let mut chunk = Vec::new();
     write_line(&mut chunk, &HeaderLineV1::from(export.header));
     let mut rows = pin!(snapshot.export());
     while let Some(row) = rows.try_next().await.map_err(io::Error::other)? {
-        write_line(&mut chunk, &FaceLineV1::new(&collection, row));
+        write_line(&mut chunk, &FaceLineV1::new(&recipient.collection, row));
         if chunk.len() >= CHUNK_BYTES {
-            send(&sender, std::mem::take(&mut chunk)).await?;
+            recipient.send(std::mem::take(&mut chunk)).await?;
         }
     }
     write_line(&mut chunk, &EndingLineV1::from(export.ending));
-    send(&sender, chunk).await
+    recipient.send(chunk).await
 }
 
 fn write_line(chunk: &mut Vec<u8>, line: &impl Serialize) {
@@ -89,7 +99,22 @@ fn write_line(chunk: &mut Vec<u8>, line: &impl Serialize) {
     chunk.push(b'\n');
 }
 
-async fn send(sender: &mpsc::Sender<Vec<u8>>, chunk: Vec<u8>) -> io::Result<()> {
-    let sent = sender.send_timeout(chunk, SEND_TIMEOUT).await;
-    sent.map_err(|_| io::ErrorKind::TimedOut.into())
+/// The caller, for as long as their key and the collection last.
+struct Recipient {
+    service: Arc<Service>,
+    target: Target,
+    collection: Collection,
+    chunks: mpsc::Sender<Vec<u8>>,
+}
+
+impl Recipient {
+    async fn send(&self, chunk: Vec<u8>) -> io::Result<()> {
+        let room = timeout(SEND_TIMEOUT, self.chunks.reserve()).await?;
+        let room = room.map_err(io::Error::other)?;
+        let transfers = &self.service.transfers;
+        let confirmed = transfers.confirm(&self.target, &self.collection).await;
+        confirmed.map_err(io::Error::other)?;
+        room.send(chunk);
+        Ok(())
+    }
 }

@@ -2,13 +2,14 @@
 
 use axum::extract::{FromRequest, Request};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::app::App;
 use super::base64::decode_image;
 use super::body::{NamedParts, Upload};
-use super::face_json::{FaceJson, parse_face_json};
+use super::face_json::{FaceJson, misplaced_safeguard, parse_face_json};
 use super::json::{parse_json, trim_text};
 use super::limits::MAX_BODY;
 use super::wire::ImageFile;
@@ -34,6 +35,8 @@ pub struct PairJson {
     a: Box<RawValue>,
     #[schema(value_type = FaceJson)]
     b: Box<RawValue>,
+    #[schema(ignore)]
+    false_accept_rate: Option<IgnoredAny>,
 }
 
 /// An [`ImageFile`], an [`ImageForm`] or a [`FaceJson`].
@@ -49,7 +52,7 @@ impl FromRequest<App> for FaceBody {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (upload, reservation) = Upload::read(request, app, MAX_BODY).await?;
         let (input, metadata) = if upload.is_multipart() {
-            parse_image_form(upload.into_named_parts().await?)?
+            parse_image_form(form_parts(upload).await?)?
         } else {
             app.parse(reservation.collection(), upload.bytes, parse_face)
                 .await?
@@ -75,7 +78,7 @@ impl FromRequest<App> for PairBody {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (upload, reservation) = Upload::read(request, app, MAX_BODY).await?;
         let [a, b] = if upload.is_multipart() {
-            let mut parts = upload.into_named_parts().await?;
+            let mut parts = form_parts(upload).await?;
             [take_part(&mut parts, "a")?, take_part(&mut parts, "b")?]
         } else {
             let pair: PairJson = app
@@ -83,6 +86,9 @@ impl FromRequest<App> for PairBody {
                     parse_json(&bytes)
                 })
                 .await?;
+            if pair.false_accept_rate.is_some() {
+                return Err(misplaced_safeguard());
+            }
             [pair.a, pair.b].map(|json| json.get().into())
         };
         Ok(Self {
@@ -115,6 +121,14 @@ async fn parse_face_of_pair(
         Ok((input, _metadata)) => Ok(input),
         Err(fault) => Err(fault.in_field(field)),
     }
+}
+
+async fn form_parts(upload: Upload) -> Result<NamedParts> {
+    let parts = upload.into_named_parts().await?;
+    if parts.contains_key("false_accept_rate") || parts.contains_key("unique") {
+        return Err(misplaced_safeguard());
+    }
+    Ok(parts)
 }
 
 fn parse_image_form(mut parts: NamedParts) -> Result<(Input, Option<Metadata>)> {

@@ -1,6 +1,7 @@
 //! A face as JSON, and which of its fields counts.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -23,13 +24,18 @@ pub struct FaceJson {
     #[serde(default, deserialize_with = "bounded_array")]
     features: Option<Vec<f32>>,
     template: Option<TemplateJson>,
-    /// When enrolling: any JSON to keep with the subject.
+    /// When enrolling: any JSON to keep with the subject. An object is merged into the subject's
+    /// own.
     #[schema(value_type = Option<serde_json::Value>)]
     metadata: Option<Box<RawValue>>,
     /// The whole reply of `encode`.
     #[schema(ignore)]
     #[serde(default, deserialize_with = "bounded_array")]
     faces: Option<Vec<Box<RawValue>>>,
+    #[schema(ignore)]
+    false_accept_rate: Option<IgnoredAny>,
+    #[schema(ignore)]
+    unique: Option<IgnoredAny>,
 }
 
 impl FaceJson {
@@ -71,6 +77,9 @@ impl<T: TryInto<Template, Error = Fault>> FaceFields<T> {
 /// Parses a [`FaceJson`], which must hold a face.
 pub fn parse_face_json(json: &[u8]) -> Result<(Input, Option<Metadata>)> {
     let mut face: FaceJson = parse_json(json).map_err(with_code_of_field)?;
+    if face.false_accept_rate.is_some() || face.unique.is_some() {
+        return Err(misplaced_safeguard());
+    }
     let metadata = parse_metadata(face.metadata.as_deref())?;
     let encoded_faces = face.faces.take();
     let input = match (face.into_fields().into_input()?, encoded_faces) {
@@ -93,6 +102,11 @@ fn only_face(faces: &[Box<RawValue>]) -> Result<Input> {
             .because("send one of them")
             .in_field("faces")),
     }
+}
+
+/// Other unknown fields are let pass, but a caller who sends one of these relies on it.
+pub fn misplaced_safeguard() -> Fault {
+    Code::BadRequest.because("`false_accept_rate` and `unique` go in the URL's query, not the body")
 }
 
 fn not_exactly_one() -> Fault {

@@ -27,7 +27,6 @@ pub fn routes() -> OpenApiRouter<App> {
 }
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct EnrollQuery {
     /// `main` takes the most prominent of several faces, rather than refusing the photo.
@@ -129,7 +128,6 @@ impl From<(StoredFace, Template)> for StoredFaceJson {
 }
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct FaceQuery {
     /// The `next_cursor` of the page before.

@@ -45,16 +45,18 @@ async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Are the galleries loaded, and does the database answer?
+/// Are the galleries and their models loaded, and does the database answer?
 #[utoipa::path(
     get,
     path = "/readyz",
     security(()),
     responses((status = 200, description = "Ready; otherwise 503", body = String)),
 )]
-async fn readyz(State(service): State<Arc<Service>>) -> Result<&'static str> {
-    service.maintenance.readiness().await?;
-    Ok("ready\n")
+async fn readyz(State(service): State<Arc<Service>>) -> Result<String> {
+    Ok(match service.maintenance.readiness().await? {
+        0 => "ready\n".into(),
+        unreadable => format!("ready\ncollections that need a later version: {unreadable}\n"),
+    })
 }
 
 /// Metrics for Prometheus

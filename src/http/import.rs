@@ -18,7 +18,9 @@ use super::app::App;
 use super::jsonl::parse::{NumberedLine, ParsedBatch, ParsedLine, parse_batch};
 use super::jsonl::reader::{LineBatch, LineReader};
 use super::problem::status_of;
-use crate::service::{Code, Ending, Fault, Header, ImportLine, Lane, Reservation, Result, Service};
+use crate::service::{
+    Code, Ending, Fault, Header, ImportLine, Lane, Name, Reservation, Result, Service,
+};
 use crate::store::Role;
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -57,7 +59,7 @@ async fn import(
     caller: MayWrite,
     body: Body,
 ) -> Result<Json<ImportSummaryJson>> {
-    let reader = LineReader::new(body, app.body_memory, caller.collection.clone());
+    let reader = LineReader::new(body, app.body_memory, Name::clone(&caller.collection));
     let mut import = ImportCall::new(app.service, caller);
     match import.run(reader).await {
         Ok(()) => Ok(Json(import.summary)),
@@ -112,6 +114,7 @@ impl ImportCall {
 
     async fn run(&mut self, mut reader: LineReader) -> Result<()> {
         let service = self.service.clone();
+        service.transfers.bind(&mut self.caller.collection).await?;
         let mut next = read_batch(&service, &mut reader, 0).await;
         loop {
             let (batch, _memory) = next?;
@@ -150,11 +153,13 @@ impl ImportCall {
         self.store_subjects(pending, batch.last_number).await
     }
 
-    async fn store_header(&self, header: Header) -> Result<()> {
-        self.service
-            .transfers
+    /// It may make the collection.
+    async fn store_header(&mut self, header: Header) -> Result<()> {
+        let transfers = &self.service.transfers;
+        transfers
             .import_header(&self.caller.collection, header, self.may_configure())
-            .await
+            .await?;
+        transfers.bind(&mut self.caller.collection).await
     }
 
     /// Takes the summary on to line `last_number`, or to the line before the first that is refused.

@@ -7,17 +7,23 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::access::{IdInPath, MayManageKeys};
+use super::access::{IdInPath, MayManageKeys, Query};
 use super::app::App;
 use super::body::JsonBody;
+use super::paging::{LimitRule, cut_page};
 use super::wire::{RoleName, parse_optional_name};
 use crate::service::{Result, Service};
 use crate::store::{Key, Role};
+
+const KEY_LIMIT: LimitRule = LimitRule {
+    default: 1000,
+    maximum: 1000,
+};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -71,6 +77,17 @@ impl From<Key> for KeyJson {
 #[schema(as = KeyList)]
 struct KeyListJson {
     keys: Vec<KeyJson>,
+    /// Null on the last page.
+    next_cursor: Option<Uuid>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct KeyQuery {
+    /// The `next_cursor` of the page before.
+    cursor: Option<Uuid>,
+    #[param(minimum = 1, maximum = 1000, default = 1000)]
+    limit: Option<usize>,
 }
 
 /// Make a key
@@ -98,19 +115,24 @@ async fn create_key(
     Ok((StatusCode::CREATED, Json(reply)))
 }
 
-/// List the keys, without their secrets
+/// List the keys, oldest first and without their secrets
 #[utoipa::path(
     get,
     path = "/v1/keys",
-    responses((status = 200, description = "The keys", body = KeyListJson)),
+    params(KeyQuery),
+    responses((status = 200, description = "A page", body = KeyListJson)),
 )]
 async fn list_keys(
     State(service): State<Arc<Service>>,
     _: MayManageKeys,
+    Query(query): Query<KeyQuery>,
 ) -> Result<Json<KeyListJson>> {
-    let keys = service.keys.list().await?;
+    let limit = KEY_LIMIT.check(query.limit)?;
+    let after = query.cursor.unwrap_or_default();
+    let mut keys = service.keys.list(after, limit + 1).await?;
+    let next_cursor = cut_page(&mut keys, limit).map(|last| last.id);
     let keys = keys.into_iter().map(Into::into).collect();
-    Ok(Json(KeyListJson { keys }))
+    Ok(Json(KeyListJson { keys, next_cursor }))
 }
 
 /// Revoke a key, at once and on every replica

@@ -28,9 +28,12 @@ mod problem;
 mod regional;
 mod router;
 mod server;
+mod strict;
 mod subjects;
 mod thresholds;
 mod wire;
+
+pub use axum::Router;
 
 pub use self::limits::MAX_BODY;
 pub use self::router::router;

@@ -1,5 +1,6 @@
 //! The parts of the OpenAPI document that all routes share, added here once.
 
+use axum::http::Method;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{
@@ -33,21 +34,28 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("key", bearer);
-    for (path, item) in &mut document.paths.paths {
-        let operations = [
-            &mut item.get,
-            &mut item.put,
-            &mut item.post,
-            &mut item.patch,
-            &mut item.delete,
-        ];
-        for operation in operations.into_iter().flatten() {
-            operation.tags = Some(vec![tag(path).into()]);
-            add_path_parameters(operation, path);
-            add_error_responses(operation);
-        }
+    for (_, path, operation) in operations(&mut document) {
+        operation.tags = Some(vec![tag(path).into()]);
+        add_path_parameters(operation, path);
+        add_error_responses(operation);
     }
     document
+}
+
+/// Each with its method and its path.
+pub fn operations(document: &mut OpenApi) -> impl Iterator<Item = (Method, &str, &mut Operation)> {
+    document.paths.paths.iter_mut().flat_map(|(path, item)| {
+        let by_method = [
+            (Method::GET, &mut item.get),
+            (Method::PUT, &mut item.put),
+            (Method::POST, &mut item.post),
+            (Method::PATCH, &mut item.patch),
+            (Method::DELETE, &mut item.delete),
+        ];
+        let by_method = by_method.into_iter();
+        by_method
+            .filter_map(|(method, operation)| Some((method, path.as_str(), operation.as_mut()?)))
+    })
 }
 
 /// The heading that Swagger UI lists a path under, and the module that generators put it in.

@@ -44,6 +44,7 @@ pub fn status_of(code: Code) -> StatusCode {
         Code::StaleTemplate | Code::AlreadyEnrolled | Code::SubjectExists | Code::Conflict => {
             StatusCode::CONFLICT
         }
+        Code::CollectionExists => StatusCode::PRECONDITION_FAILED,
         Code::TooLarge | Code::TooManyPixels => StatusCode::PAYLOAD_TOO_LARGE,
         Code::BadName
         | Code::BadImage

@@ -16,6 +16,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::app::App;
 use super::openapi::{self, BaseDocument};
+use super::strict::{KnownParameters, refuse_what_is_ignored};
 use super::{
     collections, compreface, console, export, faces, health, import, keys, linger, matching,
     regional, subjects,
@@ -50,7 +51,7 @@ pub fn router(service: Arc<Service>, cors_origins: &[String]) -> anyhow::Result<
 
 /// The service's own API, its OpenAPI document, and Swagger UI.
 fn documented_routes() -> Router<App> {
-    let (api, document) = OpenApiRouter::with_openapi(BaseDocument::openapi())
+    let (api, mut document) = OpenApiRouter::with_openapi(BaseDocument::openapi())
         .merge(matching::routes())
         .merge(faces::routes())
         .merge(subjects::routes())
@@ -61,6 +62,11 @@ fn documented_routes() -> Router<App> {
         .merge(keys::routes())
         .merge(health::routes())
         .split_for_parts();
+    let known = KnownParameters::of(&mut document);
+    let api = api.route_layer(middleware::map_request_with_state(
+        known,
+        refuse_what_is_ignored,
+    ));
     // Swagger UI would otherwise send the document's address to a validator on the web.
     let docs = SwaggerUi::new("/docs")
         .url("/openapi.json", openapi::complete(document))

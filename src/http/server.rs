@@ -12,8 +12,10 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
 use super::health::METRICS;
-use super::limits::STALL_TIMEOUT;
 
+/// How long a connection may wait for the head of its next request. Load balancers reuse one for up
+/// to 60 s, and would send a request into one that is closing.
+const KEEP_ALIVE: Duration = Duration::from_secs(75);
 /// How long the requests that are under way at a stop have to finish.
 const GRACE_PERIOD: Duration = Duration::from_secs(20);
 /// Without upkeep, samples pile up for as long as no one reads the metrics.
@@ -25,7 +27,7 @@ pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future)
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new());
-    http.header_read_timeout(STALL_TIMEOUT);
+    http.header_read_timeout(KEEP_ALIVE);
     let mut upkeep = tokio::time::interval(METRICS_UPKEEP_INTERVAL);
     loop {
         tokio::select! {

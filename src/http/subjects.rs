@@ -50,7 +50,6 @@ impl From<Subject> for SubjectJson {
 }
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct SubjectQuery {
     /// Only names that contain this, in any case.
@@ -124,8 +123,8 @@ struct SubjectPatchJson {
     /// The new name.
     #[serde(alias = "subject")]
     name: Option<String>,
-    /// Allows the new name to be another subject's, which then gets this one's faces and keeps its
-    /// own metadata.
+    /// Allows the new name to be another subject's, which then gets this one's faces, and the
+    /// fields of metadata that it lacks.
     #[serde(default)]
     merge: bool,
     /// Replaces the metadata; null clears it.
@@ -175,7 +174,6 @@ async fn delete_subject(
 }
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct DuplicateQuery {
     /// The `next_cursor` of the page before.

@@ -61,6 +61,11 @@ impl Model {
         Norm::freeze(statistics, subjects, self.shipped_norm())
     }
 
+    /// A norm that may be stored, since it gives away no one's face.
+    pub fn freeze_blurred(&self, statistics: &Statistics, subjects: usize) -> Norm {
+        Norm::freeze_blurred(statistics, subjects, self.shipped_norm())
+    }
+
     /// Whether a norm from a file fits this model.
     pub fn accepts_norm(&self, norm: &Norm) -> bool {
         let is_as_long = |shipped: &Norm| shipped.dimensions() == norm.dimensions();

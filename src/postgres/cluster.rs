@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::io::ErrorKind::{ConnectionRefused, NotFound};
 use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -29,13 +31,33 @@ impl Cluster {
 
     /// Valid while `self` lives.
     pub fn address(&self) -> Address {
+        Address::of_private_server(&self.socket_folder(), SOCKET_PORT, SUPERUSER)
+    }
+
+    fn socket_folder(&self) -> PathBuf {
         // A socket's path may be only about 100 bytes long.
-        let folder = if cfg!(target_os = "linux") {
-            &descriptor_path(&self.handle)
+        if cfg!(target_os = "linux") {
+            descriptor_path(&self.handle)
         } else {
-            &self.folder
-        };
-        Address::of_socket(folder, SOCKET_PORT, SUPERUSER)
+            self.folder.clone()
+        }
+    }
+
+    /// After a power cut, the process id in the server's lock files may be another program's, and
+    /// the server would take that for itself still running. One that runs listens on its socket.
+    pub fn remove_stale_locks(&self) -> io::Result<()> {
+        let socket = format!(".s.PGSQL.{SOCKET_PORT}");
+        let listening = UnixStream::connect(self.socket_folder().join(&socket));
+        if !listening.is_err_and(|error| matches!(error.kind(), ConnectionRefused | NotFound)) {
+            return Ok(());
+        }
+        for name in ["postmaster.pid", &format!("{socket}.lock")] {
+            let file = self.folder.join(name);
+            if file.exists() {
+                fs::remove_file(file)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -6,10 +6,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use super::download::{DEFAULT_MAJOR_VERSION, download_unless_cached};
-
-/// `bit_count` came with this version.
-const OLDEST_MAJOR_VERSION: u32 = 14;
+use super::download::{DOWNLOADED_MAJOR_VERSION, download_unless_cached};
+use crate::store::OLDEST_MAJOR_VERSION;
 
 /// Packages keep the server off the PATH, in a folder for each version.
 struct PackageHome {
@@ -38,12 +36,15 @@ const PACKAGE_HOMES: [PackageHome; 4] = [
 ];
 
 /// The folder with the programs of the major version `wanted`, or without one, of the first
-/// version that is new enough. They are downloaded if they are not installed.
-pub fn find_programs(wanted: Option<&str>) -> Result<PathBuf> {
-    if let Some(folder) = installed(wanted) {
+/// version that is new enough. They are downloaded if they are not installed, or for a new cluster
+/// if a `mirror` is named.
+pub fn find_programs(wanted: Option<&str>, mirror: Option<&str>) -> Result<PathBuf> {
+    let prefers_download = wanted.is_none() && mirror.is_some();
+    if !prefers_download && let Some(folder) = installed(wanted) {
         return Ok(folder);
     }
-    downloaded(wanted.unwrap_or(DEFAULT_MAJOR_VERSION)).with_context(|| how_to_install(wanted))
+    downloaded(wanted.unwrap_or(DOWNLOADED_MAJOR_VERSION), mirror)
+        .with_context(|| how_to_install(wanted))
 }
 
 fn installed(wanted: Option<&str>) -> Option<PathBuf> {
@@ -74,8 +75,8 @@ fn package_folders() -> Vec<PathBuf> {
     folders
 }
 
-fn downloaded(major: &str) -> Result<PathBuf> {
-    let folder = download_unless_cached(major)?;
+fn downloaded(major: &str, mirror: Option<&str>) -> Result<PathBuf> {
+    let folder = download_unless_cached(major, mirror)?;
     major_version(&folder).context("the downloaded server does not run on this system")?;
     Ok(folder)
 }

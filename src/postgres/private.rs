@@ -5,7 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::cluster::{self, Cluster};
 use super::find::find_programs;
@@ -27,23 +27,25 @@ pub struct PrivatePostgres {
 
 impl PrivatePostgres {
     /// Starts the data directory's server, making its cluster first if need be. `None` if another
-    /// process runs it.
-    pub async fn start(data_dir: &Path) -> Result<Option<Self>> {
+    /// process runs it. `mirror` is where to download PostgreSQL from.
+    pub async fn start(data_dir: &Path, mirror: Option<&str>) -> Result<Option<Self>> {
         make_data_dir(data_dir)?;
         let Some(lock) = try_lock(data_dir)? else {
             return Ok(None);
         };
         let folder = cluster::folder_in(data_dir)?;
         let version = cluster::version_of(&folder);
-        let launcher = Launcher::new(find_programs(version.as_deref())?)?;
+        let launcher = Launcher::new(find_programs(version.as_deref(), mirror)?)?;
         if version.is_none() {
             launcher.initialise(&folder)?;
         }
+        let cluster = Cluster::of(data_dir)?;
+        cluster.remove_stale_locks()?;
         let log = data_dir.join("postgres.log");
         let server = launcher.server(&folder, File::create(&log)?)?;
         let postgres = Self {
             _supervisor: Supervisor::start(server),
-            cluster: Cluster::of(data_dir)?,
+            cluster,
             _lock: lock,
         };
         postgres
@@ -63,6 +65,7 @@ impl PrivatePostgres {
             // A server that answers at all is recovering from a crash, which takes as long as it
             // takes.
             if !error.is_starting_up() && started.elapsed() > START_TIMEOUT {
+                ensure!(!self.address().has_full_disk(), "the disk is full");
                 return Err(error.into());
             }
             tokio::time::sleep(POLL_INTERVAL).await;

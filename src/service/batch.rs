@@ -8,10 +8,12 @@ use uuid::Uuid;
 use super::extract::{CheckedInput, Extractor};
 use super::fault::{Fault, Result};
 use super::input::Input;
-use super::names::{Metadata, Name};
+use super::metadata::Metadata;
+use super::names::Name;
 use super::only_face::FACES_TO_LOOK_FOR;
-use super::pending::{self, PendingFace, named_subject};
+use super::pending::{self, PendingFace};
 use super::pool::Lane;
+use super::roster::{NamedSubject, ensure_subjects};
 use super::write::Write;
 use crate::dfm::lifecycle::Pace;
 use crate::model::Model;
@@ -108,11 +110,11 @@ impl AdmittedLines {
         self.faceless
             .retain(|&(_, faces_before)| faces_before <= ready.faces.len());
         let enrolled = pending::store(&mut write, ready.faces).await?;
-        let subjects = self
-            .faceless
-            .iter()
-            .map(|(line, _)| named_subject(&line.subject, &line.metadata));
-        write.ensure_subjects(&Vec::from_iter(subjects)).await?;
+        let subjects = self.faceless.iter().map(|(line, _)| NamedSubject {
+            name: &line.subject,
+            metadata: line.metadata.as_ref(),
+        });
+        ensure_subjects(&mut write, &Vec::from_iter(subjects)).await?;
         write.commit_at(Pace::Bulk).await?;
 
         let new_faces = enrolled.iter().filter(|face| face.is_new).count();

@@ -9,6 +9,7 @@ use super::names::Name;
 use super::pool::{Lane, Pool};
 use super::renorm;
 use super::settings::{SettingsChange, configure};
+use super::target::Target;
 use super::write::Write;
 use super::writes::{IfMissing, Writes};
 use crate::collection::{Collection, Settings};
@@ -37,7 +38,7 @@ impl Collections {
     }
 
     pub async fn list(&self) -> Result<Vec<Collection>> {
-        Ok(self.store.collections().await?)
+        Ok(self.store.collections().await?.readable)
     }
 
     /// Until someone uses it or names its engine, `default` follows the best installed engine.
@@ -53,19 +54,41 @@ impl Collections {
             }
             Ok(())
         };
-        self.writes
-            .run_or(IfMissing::Create, DEFAULT_COLLECTION, follow_best_engine)
-            .await
+        let default = Target::new(Name::new(DEFAULT_COLLECTION)?, None);
+        let outcome = self
+            .writes
+            .run_or(IfMissing::Create, &default, follow_best_engine);
+        match outcome.await {
+            // A later version has made it its own, which need not keep the others from being
+            // served.
+            Err(fault) if fault.code == Code::EngineUnavailable => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Makes the collection, or changes it if it exists.
-    pub async fn put(&self, name: &Name, change: SettingsChange) -> Result<SavedCollection> {
+    pub async fn put(&self, name: &Target, change: SettingsChange) -> Result<SavedCollection> {
         self.writes
             .run_or(IfMissing::Create, name, move |write| apply(write, change))
             .await
     }
 
-    pub async fn change(&self, name: &Name, change: SettingsChange) -> Result<Collection> {
+    /// Makes the collection, unless it exists.
+    pub async fn create(&self, name: &Target, change: SettingsChange) -> Result<SavedCollection> {
+        let create = async move |mut write: Write| {
+            if !write.collection().is_new() {
+                let why = format!(
+                    "there is a collection `{}` already",
+                    write.collection().name
+                );
+                return Err(Code::CollectionExists.because(why));
+            }
+            apply(write, change).await
+        };
+        self.writes.run_or(IfMissing::Create, name, create).await
+    }
+
+    pub async fn change(&self, name: &Target, change: SettingsChange) -> Result<Collection> {
         let saved = self
             .writes
             .run(name, move |write| apply(write, change))
@@ -74,7 +97,7 @@ impl Collections {
     }
 
     /// Starts a renorm, unless one is under way. A small collection's is done when this returns.
-    pub async fn renorm(&self, name: &Name) -> Result<Collection> {
+    pub async fn renorm(&self, name: &Target) -> Result<Collection> {
         let start = async |mut write: Write| {
             renorm::start_on_request(&mut write).await?;
             write.commit().await
@@ -99,7 +122,7 @@ impl Collections {
         })
     }
 
-    pub async fn delete(&self, name: &Name) -> Result<()> {
+    pub async fn delete(&self, name: &Target) -> Result<()> {
         self.writes
             .run(name, async |write: Write| {
                 Ok(write.db.delete_collection().await?)

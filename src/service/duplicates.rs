@@ -118,7 +118,7 @@ impl Duplicates {
             .flat_map(|pair| [pair.older, pair.newer])
             .collect();
         let faces = Vec::from_iter(faces);
-        let found = found_faces(&faces, self.store.owners(collection.id, &faces).await?);
+        let found = found_faces(&faces, self.store.owners(collection, &faces).await?);
         let court = court.clone();
         let profile = move |face: &FoundFace| {
             let profiled = ProfiledFace {

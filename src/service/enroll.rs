@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::decision::{Court, found_faces};
 use super::extract::Extractor;
 use super::fault::{Code, Result};
-use super::galleries::Galleries;
+use super::galleries::{Galleries, View};
 use super::lookup::find_collection;
-use super::names::Name;
 use super::only_face::FACES_TO_LOOK_FOR;
 use super::pending::{self, Enrolled, Enrollment, PendingFace, ReadyFace};
 use super::rate::CallRate;
 use super::renorm;
 use super::search::Searcher;
+use super::target::Target;
 use super::write::Write;
 use super::writes::Writes;
 use crate::gallery::Neighbour;
@@ -41,7 +41,7 @@ pub struct Enroller {
 impl Enroller {
     pub async fn enroll(
         &self,
-        collection: &Name,
+        collection: &Target,
         enrollment: Enrollment,
         options: EnrollOptions,
     ) -> Result<Enrolled> {
@@ -81,12 +81,16 @@ impl Enroller {
         face: PendingFace,
         options: EnrollOptions,
     ) -> Result<Enrolled> {
+        let view = match options.unique {
+            true => Some(self.galleries.view_under_lock(&mut write.db).await?),
+            false => None,
+        };
         let ready = pending::encode(&mut write, model, vec![face]).await?;
         if let Some(refusal) = ready.refusal {
             return Err(refusal);
         }
-        if options.unique {
-            self.check_unique(&mut write, &ready.faces[0], options.rate)
+        if let Some(view) = view {
+            self.check_unique(&mut write, view, &ready.faces[0], options.rate)
                 .await?;
         }
         let enrolled = pending::store(&mut write, ready.faces).await?;
@@ -99,12 +103,12 @@ impl Enroller {
     async fn check_unique(
         &self,
         write: &mut Write,
+        view: Arc<View>,
         face: &ReadyFace,
         rate: CallRate,
     ) -> Result<()> {
         let collection = write.collection().clone();
         let rate = rate.under(&collection.settings)?;
-        let view = self.galleries.view(&collection).await?;
         let court = Court::new(write.codec(&collection.norm).await?, view).await?;
         if collection.typical_threshold(1).is_none() && collection.lifecycle.faces > 0 {
             return Err(Code::Conflict.because(
@@ -116,9 +120,8 @@ impl Enroller {
         let probe = collection.probe(face.imprint.bits, 2, rate);
         let nearest = self
             .searcher
-            .nearest(&court.view, vec![probe])
-            .await?
-            .concat();
+            .nearest_under_lock(&mut write.db, &court.view, probe)
+            .await?;
         let entries = Vec::from_iter(nearest.iter().map(Neighbour::entry));
         let mut others = found_faces(&entries, write.db.owners(&entries).await?);
         others.retain(|other| other.owner.subject != *face.pending.subject);

@@ -34,6 +34,7 @@ pub enum Code {
     AlreadyEnrolled,
     SubjectExists,
     Conflict,
+    CollectionExists,
     EngineUnavailable,
     Overloaded,
     Unavailable,
@@ -78,6 +79,14 @@ impl Fault {
         Code::NotFound.because(format!("there is no collection `{name}`; PUT makes one"))
     }
 
+    pub fn collection_deleted() -> Self {
+        Code::NotFound.because("the collection was deleted during the call")
+    }
+
+    pub fn unknown_key() -> Self {
+        Code::Unauthorized.because("this key is unknown or revoked")
+    }
+
     pub fn no_subject(name: &str) -> Self {
         Code::NotFound.because(format!(
             "there is no subject `{name}` in this collection; enrolling a face makes one"
@@ -104,11 +113,16 @@ impl Fault {
 
 impl From<StoreError> for Fault {
     fn from(error: StoreError) -> Self {
-        if !error.is_outage() {
-            return Self::internal(error);
+        if error.is_unknown_format() {
+            tracing::warn!(%error, "a row is in a format that this version does not know");
+            let why = "a later version of Likeness stored this; upgrade this replica";
+            return Code::EngineUnavailable.because(why);
         }
-        tracing::warn!(%error, "the database does not answer");
-        Code::Unavailable.because("the database cannot be reached; try again shortly")
+        let Some(outage) = error.outage() else {
+            return Self::internal(error);
+        };
+        tracing::warn!(%error, "{outage}");
+        Code::Unavailable.because(format!("{outage}; try again later"))
     }
 }
 

@@ -14,7 +14,7 @@ use super::pool::run_at_once;
 use crate::collection::{Collection, Index};
 use crate::dfm::panel::Panel;
 use crate::gallery::{Gallery, Neighbour, Packer, Probe};
-use crate::store::{Snapshot, Store};
+use crate::store::{GalleryReader, Store, Writer};
 
 /// Beyond this many changed subjects, streaming the whole gallery takes less memory than patching.
 const MOST_SUBJECTS_PATCHED: usize = 200_000;
@@ -71,6 +71,20 @@ impl ViewSlot {
         let view = self.view.lock().clone()?;
         (view.collection.revision == row.revision || view.as_of > asked).then_some(view)
     }
+
+    /// `reader` sees every write that was acknowledged before `as_of`.
+    async fn update(&self, mut reader: GalleryReader<'_>, as_of: Instant) -> Result<Arc<View>> {
+        let old = self.view.lock().clone();
+        let view = Arc::new(View {
+            gallery: gallery_of(&mut reader, old).await?,
+            collection: reader.collection.clone(),
+            panel: OnceLock::new(),
+            waiting: Mutex::default(),
+            as_of,
+        });
+        *self.view.lock() = Some(view.clone());
+        Ok(view)
+    }
 }
 
 pub struct Galleries {
@@ -90,7 +104,7 @@ impl Galleries {
     /// A view that holds every write that `row`, just read from the database, counts.
     pub async fn view(self: &Arc<Self>, row: &Collection) -> Result<Arc<View>> {
         let asked = Instant::now();
-        let slot = self.slots.lock().entry(row.id).or_default().clone();
+        let slot = self.slot(row.id);
         if let Some(view) = slot.if_current(row, asked) {
             return Ok(view);
         }
@@ -113,39 +127,21 @@ impl Galleries {
         let as_of = Instant::now();
         let snapshot = self.store.snapshot(row.id).await?;
         let mut snapshot = snapshot.ok_or_else(|| Fault::no_collection(&row.name))?;
-        let old = slot.view.lock().clone();
-        let gallery = self.gallery_of(&mut snapshot, old).await?;
-        let collection = snapshot.collection;
-        let view = Arc::new(View {
-            collection,
-            gallery,
-            panel: OnceLock::new(),
-            waiting: Mutex::default(),
-            as_of,
-        });
-        *slot.view.lock() = Some(view.clone());
-        Ok(view)
+        slot.update(snapshot.gallery(), as_of).await
     }
 
-    async fn gallery_of(&self, snapshot: &mut Snapshot, old: Option<Arc<View>>) -> Result<Gallery> {
-        let stride = stride_in_memory(&snapshot.collection);
-        if let Some(old) = old
-            && stride_in_memory(&old.collection) == stride
-            && old.collection.norm == snapshot.collection.norm
-            && let Some(mut changed) = snapshot.changed_since(old.collection.revision).await?
-            && changed.len() <= MOST_SUBJECTS_PATCHED
-        {
-            changed.retain(|subject| subject % stride == 0);
-            let fresh = snapshot.entries_of(&changed).await?;
-            let is_quick = changed.len() <= MOST_SUBJECTS_PATCHED_INLINE;
-            let patch = move || old.gallery.with(&changed, &fresh);
-            return if is_quick {
-                Ok(patch())
-            } else {
-                run_at_once(patch).await
-            };
+    /// The same for a write, which reads through its own connection and waits for no one.
+    pub async fn view_under_lock(&self, writer: &mut Writer) -> Result<Arc<View>> {
+        let asked = Instant::now();
+        let slot = self.slot(writer.collection.id);
+        match slot.if_current(&writer.collection, asked) {
+            Some(view) => Ok(view),
+            None => slot.update(writer.gallery(), asked).await,
         }
-        load(snapshot, stride).await
+    }
+
+    fn slot(&self, collection: i64) -> Arc<ViewSlot> {
+        self.slots.lock().entry(collection).or_default().clone()
     }
 
     pub fn forget_all_but(&self, collections: &HashSet<i64>) {
@@ -153,10 +149,31 @@ impl Galleries {
     }
 }
 
-async fn load(snapshot: &mut Snapshot, stride: i64) -> Result<Gallery> {
+async fn gallery_of(reader: &mut GalleryReader<'_>, old: Option<Arc<View>>) -> Result<Gallery> {
+    let stride = stride_in_memory(reader.collection);
+    if let Some(old) = old
+        && stride_in_memory(&old.collection) == stride
+        && old.collection.norm == reader.collection.norm
+        && let Some(mut changed) = reader.changed_since(old.collection.revision).await?
+        && changed.len() <= MOST_SUBJECTS_PATCHED
+    {
+        changed.retain(|subject| subject % stride == 0);
+        let fresh = reader.entries_of(&changed).await?;
+        let is_quick = changed.len() <= MOST_SUBJECTS_PATCHED_INLINE;
+        let patch = move || old.gallery.with(&changed, &fresh);
+        return if is_quick {
+            Ok(patch())
+        } else {
+            run_at_once(patch).await
+        };
+    }
+    load(reader, stride).await
+}
+
+async fn load(reader: &mut GalleryReader<'_>, stride: i64) -> Result<Gallery> {
     metrics::counter!("likeness_gallery_loads_total").increment(1);
     let mut packer = Packer::default();
-    let mut entries = pin!(snapshot.entries(stride));
+    let mut entries = pin!(reader.entries(stride));
     while let Some(entry) = entries.try_next().await? {
         packer.extend([entry]);
     }

@@ -6,7 +6,6 @@ use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 use super::fault::{Code, Fault, Result};
-use super::lookup::promptly;
 use super::names::Name;
 use crate::store::{Key, Role, Store};
 
@@ -15,6 +14,8 @@ use crate::store::{Key, Role, Store};
 pub struct Grant {
     pub role: Role,
     pub collection: Option<String>,
+    /// `None` for the admin key of the settings.
+    pub key: Option<Uuid>,
 }
 
 impl Grant {
@@ -65,6 +66,13 @@ pub async fn create_key(
     }
 }
 
+pub async fn confirm_key(store: &Store, key: Option<Uuid>) -> Result<()> {
+    match key {
+        Some(key) if !store.has_key(key).await? => Err(Fault::unknown_key()),
+        _ => Ok(()),
+    }
+}
+
 pub struct Keys {
     store: Store,
     admin_hash: [u8; 32],
@@ -85,15 +93,22 @@ impl Keys {
             return Ok(Grant {
                 role: Role::Admin,
                 collection: None,
+                key: None,
             });
         }
-        match promptly(self.store.key(&hash)).await? {
+        match self.store.key(&hash).await? {
             Some(key) => Ok(Grant {
                 role: key.role,
                 collection: key.collection,
+                key: Some(key.id),
             }),
-            None => Err(Code::Unauthorized.because("this key is unknown or revoked")),
+            None => Err(Fault::unknown_key()),
         }
+    }
+
+    /// For a call that has taken long since it was authenticated.
+    pub async fn confirm(&self, grant: &Grant) -> Result<()> {
+        confirm_key(&self.store, grant.key).await
     }
 
     pub async fn create(
@@ -105,8 +120,9 @@ impl Keys {
         create_key(&self.store, role, collection, label).await
     }
 
-    pub async fn list(&self) -> Result<Vec<Key>> {
-        Ok(self.store.keys().await?)
+    /// Oldest first.
+    pub async fn list(&self, after: Uuid, limit: usize) -> Result<Vec<Key>> {
+        Ok(self.store.keys(after, limit).await?)
     }
 
     pub async fn revoke(&self, id: Uuid) -> Result<()> {

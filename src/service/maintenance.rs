@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::codecs::Codecs;
-use super::fault::{Code, Result};
+use super::fault::{Code, Fault, Result};
 use super::galleries::Galleries;
-use super::lookup::promptly;
+use super::names::Name;
 use super::renorm;
+use super::settings::LACKS_PGVECTOR;
+use super::target::Target;
 use super::write::Write;
 use super::writes::Writes;
 use crate::collection::{Collection, Index};
@@ -22,7 +25,9 @@ pub struct Maintenance {
     codecs: Arc<Codecs>,
     galleries: Arc<Galleries>,
     writes: Arc<Writes>,
-    has_loaded_galleries: AtomicBool,
+    /// As of the last look at all collections: how many this version cannot read, or what the
+    /// replica lacks.
+    readiness: Mutex<Result<usize>>,
 }
 
 impl Maintenance {
@@ -37,7 +42,9 @@ impl Maintenance {
             codecs,
             galleries,
             writes,
-            has_loaded_galleries: AtomicBool::new(false),
+            readiness: Mutex::new(Err(
+                Code::Unavailable.because("the galleries are still being loaded")
+            )),
         }
     }
 
@@ -47,12 +54,12 @@ impl Maintenance {
         tokio::join!(self.keep_galleries_warm(), self.finish_collections_work());
     }
 
-    /// Ready once every gallery has been loaded, and for as long as the database answers.
-    pub async fn readiness(&self) -> Result<()> {
-        if !self.has_loaded_galleries.load(Ordering::Acquire) {
-            return Err(Code::Unavailable.because("the galleries are still being loaded"));
-        }
-        promptly(self.store.ping()).await
+    /// Ready once every gallery has been loaded, for as long as the database answers and the
+    /// replica has what the collections need. Returns how many only a later version can read.
+    pub async fn readiness(&self) -> Result<usize> {
+        let unreadable = self.readiness.lock().clone()?;
+        self.store.ping().await?;
+        Ok(unreadable)
     }
 
     /// Waits for the writes that are under way.
@@ -63,15 +70,14 @@ impl Maintenance {
 
     async fn keep_galleries_warm(&self) {
         loop {
-            if self.follow_database().await.is_ok() {
-                self.has_loaded_galleries.store(true, Ordering::Release);
-            }
+            let _ = self.follow_database().await;
             tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
     async fn follow_database(&self) -> Result<()> {
-        let collections = promptly(self.store.collections()).await?;
+        let rows = self.store.collections().await?;
+        let collections = rows.readable;
         let ids: HashSet<i64> = collections.iter().map(|collection| collection.id).collect();
         self.codecs.forget_all_but(&ids);
         self.galleries.forget_all_but(&ids);
@@ -83,7 +89,8 @@ impl Maintenance {
             match self.galleries.view(collection).await {
                 Ok(_) if collection.settings.index == Index::Postgres => {}
                 Ok(view) => faces += view.gallery.faces(),
-                Err(fault) => outcome = Err(fault),
+                Err(fault) if fault.code == Code::Unavailable => outcome = Err(fault),
+                Err(_) => {}
             }
         }
         metrics::gauge!("likeness_gallery_faces").set(faces as f64);
@@ -92,7 +99,35 @@ impl Maintenance {
             .filter_map(Collection::unusable_evidence)
             .count();
         metrics::gauge!("likeness_collections_with_unusable_evidence").set(unusable as f64);
-        outcome
+        outcome?;
+
+        let lack = self.lack(&collections).await?;
+        self.set_readiness(lack.map_or(Ok(rows.unreadable), Err));
+        Ok(())
+    }
+
+    /// What keeps this replica from serving one of the collections.
+    async fn lack(&self, collections: &[Collection]) -> Result<Option<Fault>> {
+        let needs_pgvector = collections
+            .iter()
+            .any(|collection| collection.settings.index == Index::Postgres);
+        if needs_pgvector && !self.store.can_search().await? {
+            return Ok(Some(Code::Unavailable.because(LACKS_PGVECTOR)));
+        }
+        let models = &self.codecs.models;
+        Ok(collections
+            .iter()
+            .find_map(|collection| models.of(collection).err()))
+    }
+
+    fn set_readiness(&self, new: Result<usize>) {
+        let mut readiness = self.readiness.lock();
+        if let Err(lack) = &new
+            && !matches!(&*readiness, Err(known) if known.detail == lack.detail)
+        {
+            tracing::error!("not ready: {lack}");
+        }
+        *readiness = new;
     }
 
     /// Also takes up what a crash, another replica or another version has left.
@@ -111,9 +146,18 @@ impl Maintenance {
     }
 
     async fn work_on(&self, is_wanted: fn(&Collection) -> bool) {
-        for collection in self.store.collections().await.unwrap_or_default() {
-            if is_wanted(&collection) && self.codecs.models.of(&collection).is_ok() {
-                let _ = self.writes.run(&collection.name, next_piece_of_work).await;
+        let Ok(rows) = self.store.collections().await else {
+            return;
+        };
+        for collection in rows.readable {
+            if is_wanted(&collection)
+                && self.codecs.models.of(&collection).is_ok()
+                && let Ok(name) = Name::new(&collection.name)
+            {
+                let _ = self
+                    .writes
+                    .run(&Target::new(name, None), next_piece_of_work)
+                    .await;
             }
         }
     }

@@ -8,7 +8,7 @@ use super::extract::{Extracted, Extractor, MAX_FACES};
 use super::fault::{Code, Fault, Result};
 use super::galleries::Galleries;
 use super::input::{Descriptor, Input, Template};
-use super::lookup::{find_collection, promptly};
+use super::lookup::find_collection;
 use super::names::Name;
 use super::pool::Lane;
 use super::rate::CallRate;
@@ -113,7 +113,7 @@ impl Matcher {
         subject: &Name,
     ) -> Result<(Court, Vec<Imprint>)> {
         loop {
-            let found = promptly(self.store.collection_and_faces(collection, subject)).await?;
+            let found = self.store.collection_and_faces(collection, subject).await?;
             let (row, enrolled) = found.ok_or_else(|| Fault::no_collection(collection))?;
             let enrolled = enrolled.ok_or_else(|| Fault::no_subject(subject))?;
             let court = self.court(&row).await?;
@@ -174,7 +174,7 @@ impl Matcher {
         let nearest = Vec::from_iter(nearest.iter().map(entries));
         let mut owners = self
             .store
-            .owners(collection.id, &nearest.concat())
+            .owners(collection, &nearest.concat())
             .await?
             .into_iter();
 

@@ -39,7 +39,7 @@ impl Models {
         }
         let latest = self.latest(collection.settings.engine)?;
         Err(Code::EngineUnavailable.because(format!(
-            "this collection was made with the model {}, and this replica has {}",
+            "a collection was made with the model {}, and this replica has {}",
             collection.model, latest.id
         )))
     }

@@ -3,15 +3,11 @@
 use std::fmt;
 use std::ops::Deref;
 
-use serde_json::Value;
-use serde_json::value::RawValue;
 use unicode_normalization::UnicodeNormalization;
 
 use super::fault::{Code, Result};
 
 const MAX_NAME_CHARS: usize = 256;
-const MAX_METADATA_BYTES: usize = 16 * 1024;
-const MAX_METADATA_DEPTH: usize = 16;
 
 /// The name of a subject or a collection, composed (NFC) and trimmed so that names that look the
 /// same are.
@@ -55,40 +51,6 @@ impl Deref for Name {
 
     fn deref(&self) -> &str {
         &self.0
-    }
-}
-
-/// Any JSON of bounded size. It is kept as text, so that no number loses a digit.
-#[derive(Clone, Debug)]
-pub struct Metadata(Box<RawValue>);
-
-impl Metadata {
-    pub fn parse(json: &[u8]) -> Result<Self> {
-        let refusal = |why: String| Code::BadRequest.because(why).in_field("metadata");
-        let too_large = || refusal("it can be at most 16 KiB of JSON, 16 levels deep".into());
-        let not_json = |error| refusal(format!("it is not JSON: {error}"));
-        if json.len() > MAX_METADATA_BYTES {
-            return Err(too_large());
-        }
-        let value = serde_json::from_slice(json).map_err(not_json)?;
-        if depth(&value) > MAX_METADATA_DEPTH {
-            return Err(too_large());
-        }
-        // In valid JSON a line break is only ever white space, and an export has one line per face.
-        let one_line = String::from_utf8_lossy(json).replace(['\r', '\n'], " ");
-        RawValue::from_string(one_line).map(Self).map_err(not_json)
-    }
-
-    pub fn as_json(&self) -> &RawValue {
-        &self.0
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 

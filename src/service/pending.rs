@@ -7,15 +7,17 @@ use uuid::Uuid;
 use super::extract::Extracted;
 use super::fault::{Code, Fault, Result};
 use super::input::{Descriptor, Input};
-use super::names::{Metadata, Name};
+use super::metadata::Metadata;
+use super::names::Name;
 use super::only_face::only_face;
 use super::pool::run_at_once;
+use super::roster::{NamedSubject, ensure_subjects};
 use super::write::Write;
 use crate::collection::Settings;
 use crate::dfm::bstring::BString;
 use crate::dfm::imprint::Imprint;
 use crate::model::Model;
-use crate::store::{FaceIdentity, NamedSubject, NewFace, PixelBox};
+use crate::store::{FaceIdentity, NewFace, PixelBox};
 
 pub struct Enrollment {
     pub subject: Name,
@@ -63,13 +65,6 @@ impl PendingFace {
                 .map(|face| face.alignment.pixel_box()),
             crop: extracted.face.map(|face| face.quality.crop),
         })
-    }
-}
-
-pub fn named_subject<'a>(name: &'a Name, metadata: &'a Option<Metadata>) -> NamedSubject<'a> {
-    NamedSubject {
-        name,
-        metadata: metadata.as_ref().map(Metadata::as_json),
     }
 }
 
@@ -163,12 +158,12 @@ pub async fn encode(
 /// Stores the faces that are not there yet, and makes their subjects if need be.
 pub async fn store(write: &mut Write, faces: Vec<ReadyFace>) -> Result<Vec<Enrolled>> {
     let settings = write.collection().settings;
-    let last_old_subject = write.collection().last_subject;
     let pending = faces.iter().map(|face| &face.pending);
-    let named = pending
-        .clone()
-        .map(|face| named_subject(&face.subject, &face.metadata));
-    let subjects = write.ensure_subjects(&Vec::from_iter(named)).await?;
+    let named = pending.clone().map(|face| NamedSubject {
+        name: &face.subject,
+        metadata: face.metadata.as_ref(),
+    });
+    let subjects = ensure_subjects(write, &Vec::from_iter(named)).await?;
 
     let identity = |(face, &subject): (&ReadyFace, _)| FaceIdentity {
         subject,
@@ -176,7 +171,7 @@ pub async fn store(write: &mut Write, faces: Vec<ReadyFace>) -> Result<Vec<Enrol
     };
     let identities: Vec<FaceIdentity> = faces.iter().zip(&subjects).map(identity).collect();
     let mut of_old_subjects = identities.clone();
-    of_old_subjects.retain(|identity| identity.subject <= last_old_subject);
+    of_old_subjects.retain(|identity| identity.subject <= write.last_old_subject);
     let wanted_ids: Vec<Uuid> = pending.filter_map(|face| face.id).collect();
     let stored = write.db.faces_like(&wanted_ids, &of_old_subjects).await?;
     let mut taken_ids: HashSet<Uuid> = stored.iter().map(|&(id, _)| id).collect();

@@ -10,6 +10,7 @@ use super::lookup::find_collection;
 use super::names::Name;
 use super::pool::Lane;
 use super::rate::CallRate;
+use super::target::Target;
 use super::write::Write;
 use super::writes::Writes;
 use crate::collection::Collection;
@@ -46,7 +47,7 @@ pub struct RegionalVoting {
 }
 
 impl RegionalVoting {
-    pub async fn train(&self, collection: &Name, subspace: Subspace) -> Result<RegionalTraining> {
+    pub async fn train(&self, collection: &Target, subspace: Subspace) -> Result<RegionalTraining> {
         let row = find_collection(&self.store, collection).await?;
         let people = self.training_crops(&row).await?;
         let subjects = people.len();
@@ -104,7 +105,7 @@ impl RegionalVoting {
                     "this collection has no regional model; POST to its /regional/train first";
                 Code::Conflict.because(why)
             })?;
-        let enrolled = self.enrolled_crops(collection.id, subject).await?;
+        let enrolled = self.enrolled_crops(&collection, subject).await?;
         let tries = enrolled.len() as f64;
         let rate_per_crop = rate.under(&collection.settings)? / tries;
         let model = self.extractor.models.of(&collection)?;
@@ -129,12 +130,12 @@ impl RegionalVoting {
     }
 
     /// At least one.
-    async fn enrolled_crops(&self, collection: i64, name: &Name) -> Result<Vec<Crop>> {
+    async fn enrolled_crops(&self, collection: &Collection, name: &Name) -> Result<Vec<Crop>> {
         let subject = self.store.subject(collection, name).await?;
         let subject = subject.ok_or_else(|| Fault::no_subject(name))?;
         let crops = self
             .store
-            .crops(collection, subject.id, COMPARED_CROPS)
+            .crops(collection.id, subject.id, COMPARED_CROPS)
             .await?;
         if crops.is_empty() {
             let why = "this subject has no crop; enroll a photo of them while `keep_crops` is on";

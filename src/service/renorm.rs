@@ -33,13 +33,15 @@ pub async fn start_if_due(write: &mut Write) -> Result<()> {
 
 /// A small collection's renorm is also finished.
 async fn start(write: &mut Write) -> Result<()> {
-    let mut statistics = write.db.statistics().await?;
-    let subjects = write.collection().lifecycle.freeze(statistics.faces());
+    let mut statistics = write.statistics().await?;
+    let subjects = write.collection().lifecycle.freeze();
     let surplus = write.hear(|hearing| hearing.surplus_subjects()).await?;
     for face in write.db.counted_features(&surplus).await? {
         statistics.remove(&face);
     }
-    let norm = write.model()?.freeze(&statistics, subjects - surplus.len());
+    let norm = write
+        .model()?
+        .freeze_blurred(&statistics, subjects - surplus.len());
     let number = write.collection().norm.number + 1;
     let norm = write.save_norm(&norm, number, subjects).await?;
     write.collection().renorm = Some(Renorm {

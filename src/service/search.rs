@@ -7,10 +7,10 @@ use tokio::sync::oneshot;
 
 use super::fault::{Fault, Result};
 use super::galleries::{View, WaitingSearch};
-use super::pool::{Lane, Pool};
+use super::pool::{Lane, Pool, run_at_once};
 use crate::collection::{Collection, Index};
 use crate::gallery::{Gallery, Kernel, Neighbour, Probe, Search};
-use crate::store::Store;
+use crate::store::{Store, Writer};
 
 /// Comparisons that take less time than handing them to a worker.
 const INLINE_COMPARISONS: usize = 8192;
@@ -42,6 +42,26 @@ impl Searcher {
             return Ok(self.scan(&view.collection, &view.gallery, &probes));
         }
         self.scan_with_others(view.clone(), probes).await
+    }
+
+    /// For a write, which searches through its own connection and waits for no worker.
+    pub async fn nearest_under_lock(
+        &self,
+        writer: &mut Writer,
+        view: &Arc<View>,
+        probe: Probe,
+    ) -> Result<Vec<Neighbour>> {
+        if view.collection.settings.index == Index::Postgres {
+            return Ok(writer.nearest(&probe).await?);
+        }
+        let searcher = self.clone();
+        let view = view.clone();
+        run_at_once(move || {
+            searcher
+                .scan(&view.collection, &view.gallery, &[probe])
+                .concat()
+        })
+        .await
     }
 
     async fn scan_with_others(

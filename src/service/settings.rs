@@ -1,6 +1,6 @@
 //! Changing a collection's settings, and what each change takes.
 
-use super::fault::{Code, Fault, Result};
+use super::fault::{Code, Result};
 use super::rate::check_rate;
 use super::write::Write;
 use crate::collection::{Index, Settings};
@@ -93,13 +93,14 @@ pub async fn start_afresh(
     write.calibrate().await
 }
 
+pub const LACKS_PGVECTOR: &str = "searching in PostgreSQL takes pgvector 0.7 or later; install it, \
+    and have a superuser run `CREATE EXTENSION vector` or `ALTER EXTENSION vector UPDATE`";
+
 async fn enable_pgvector(write: &mut Write) -> Result<()> {
-    write.db.enable_pgvector().await.map_err(|error| {
-        if error.is_outage() {
-            return Fault::from(error);
-        }
-        Code::Conflict.because(format!(
-            "install pgvector, and have a superuser run `CREATE EXTENSION vector`: {error}"
-        ))
-    })
+    match write.db.enable_pgvector().await {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Code::Conflict.because(LACKS_PGVECTOR)),
+        Err(error) if error.outage().is_some() => Err(error.into()),
+        Err(error) => Err(Code::Conflict.because(format!("{LACKS_PGVECTOR}: {error}"))),
+    }
 }

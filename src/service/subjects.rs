@@ -7,15 +7,18 @@ use uuid::Uuid;
 use super::fault::{Code, Fault, Result};
 use super::input::Template;
 use super::lookup::find_collection;
-use super::names::{Metadata, Name};
-use super::write::Write;
+use super::metadata::{Metadata, merged_metadata};
+use super::names::Name;
+use super::roster::{NamedSubject, ensure_subjects};
+use super::target::Target;
+use super::write::{SUBJECTS_AT_A_TIME, Write};
 use super::writes::Writes;
 use crate::collection::Collection;
 use crate::dfm::imprint::Imprint;
-use crate::store::{NamedSubject, Store, StoredFace, Subject};
+use crate::store::{Store, StoredFace, Subject};
 
-/// Bounds the features that are in memory while all subjects are deleted.
-const SUBJECTS_PER_DELETE: usize = 2000;
+/// Keeps each query short while all names are read.
+const NAMES_PER_QUERY: usize = 10_000;
 
 #[derive(Default)]
 pub struct SubjectChange {
@@ -38,7 +41,7 @@ impl Subjects {
 
     async fn find(&self, collection: &Collection, name: &Name) -> Result<Subject> {
         self.store
-            .subject(collection.id, name)
+            .subject(collection, name)
             .await?
             .ok_or_else(|| Fault::no_subject(name))
     }
@@ -54,8 +57,35 @@ impl Subjects {
         let collection = find_collection(&self.store, collection).await?;
         Ok(self
             .store
-            .subjects(collection.id, after, search, limit)
+            .subjects(&collection, after, search, limit)
             .await?)
+    }
+
+    /// All of them, in order.
+    pub async fn names(&self, collection: &Name) -> Result<Vec<String>> {
+        let collection = find_collection(&self.store, collection).await?;
+        let mut names = Vec::new();
+        loop {
+            let after = names.last().map_or("", String::as_str);
+            let page = self
+                .store
+                .names(&collection, after, NAMES_PER_QUERY)
+                .await?;
+            if page.is_empty() {
+                return Ok(names);
+            }
+            names.extend(page);
+        }
+    }
+
+    /// The subject's name as it is stored, for a caller who ignores case. Where two subjects have,
+    /// or have had, the name in different cases, only the exact one will do.
+    pub async fn name_in_any_case(&self, collection: &Name, name: Name) -> Result<Name> {
+        let collection = find_collection(&self.store, collection).await?;
+        match &self.store.namesakes(&collection, &name).await?[..] {
+            [only] if !only.had_namesake => Name::new(&only.name),
+            _ => Ok(name),
+        }
     }
 
     /// Oldest first.
@@ -107,7 +137,7 @@ impl Subjects {
         let name = subject.map(|name| &**name);
         let total = match name {
             Some(name) => {
-                let subject = self.store.subject(collection.id, name).await?;
+                let subject = self.store.subject(&collection, name).await?;
                 subject.map_or(0, |subject| subject.faces as usize)
             }
             None => collection.lifecycle.faces,
@@ -121,18 +151,17 @@ impl Subjects {
     }
 
     /// Makes a subject that has no faces yet.
-    pub async fn create(&self, collection: &Name, name: Name) -> Result<()> {
+    pub async fn create(&self, collection: &Target, name: Name) -> Result<()> {
         let create = async move |mut write: Write| {
             if write.db.subject(&name).await?.is_some() {
                 let why = format!("there is a subject `{name}` already");
                 return Err(Code::SubjectExists.because(why));
             }
-            write
-                .ensure_subjects(&[NamedSubject {
-                    name: &name,
-                    metadata: None,
-                }])
-                .await?;
+            let subject = NamedSubject {
+                name: &name,
+                metadata: None,
+            };
+            ensure_subjects(&mut write, &[subject]).await?;
             write.commit().await?;
             Ok(())
         };
@@ -141,13 +170,14 @@ impl Subjects {
 
     pub async fn change(
         &self,
-        collection: &Name,
+        collection: &Target,
         name: Name,
         change: SubjectChange,
     ) -> Result<Subject> {
         let apply = async move |mut write: Write| {
             let mut subject = locked_subject(&mut write, &name).await?;
             if let Some(new_name) = change.name.filter(|new_name| *new_name != name) {
+                write.db.mark_namesakes(&name).await?;
                 subject = renamed(&mut write, subject, &new_name, change.merge).await?;
             }
             if let Some(metadata) = change.metadata {
@@ -161,9 +191,10 @@ impl Subjects {
     }
 
     /// Returns how many faces went with it.
-    pub async fn delete(&self, collection: &Name, name: Name) -> Result<usize> {
+    pub async fn delete(&self, collection: &Target, name: Name) -> Result<usize> {
         let delete = async move |mut write: Write| {
             let subject = locked_subject(&mut write, &name).await?;
+            write.db.mark_namesakes(&name).await?;
             let faces = write.delete_subjects(&[subject.id]).await?;
             write.commit().await?;
             Ok(faces)
@@ -172,10 +203,10 @@ impl Subjects {
     }
 
     /// Returns how many there were.
-    pub async fn delete_all(&self, collection: &Name) -> Result<usize> {
+    pub async fn delete_all(&self, collection: &Target) -> Result<usize> {
         let delete = async |mut write: Write| {
             let ids = write.db.all_subject_ids().await?;
-            for ids in ids.chunks(SUBJECTS_PER_DELETE) {
+            for ids in ids.chunks(SUBJECTS_AT_A_TIME) {
                 write.delete_subjects(ids).await?;
             }
             write.commit().await?;
@@ -185,10 +216,10 @@ impl Subjects {
     }
 
     /// The subject stays, even with no faces left.
-    pub async fn delete_face(&self, collection: &Name, name: Name, id: Uuid) -> Result<()> {
+    pub async fn delete_face(&self, collection: &Target, name: Name, id: Uuid) -> Result<()> {
         let delete = async move |mut write: Write| {
             let subject = locked_subject(&mut write, &name).await?;
-            if write.delete_faces(&[subject.id], Some(id)).await? == 0 {
+            if write.delete_faces(&[subject.id], Some(&[id])).await? == 0 {
                 return Err(no_such_face(id));
             }
             write.commit().await?;
@@ -238,14 +269,16 @@ async fn renamed(
     }
 }
 
-/// The target keeps its metadata, if it has any.
+/// The target's metadata wins, and so does its copy of a face that both have.
 async fn merged(write: &mut Write, source: Subject, target: Subject) -> Result<Subject> {
-    write.move_faces(source.id, target.id).await?;
+    let metadata = merged_metadata(source.metadata.as_deref(), target.metadata.as_deref())?;
+    let copies = write.db.faces_in_common(source.id, target.id).await?;
+    write.delete_faces(&[source.id], Some(&copies)).await?;
+    let moved = write.move_faces(source.id, target.id).await?;
     write.delete_subjects(&[source.id]).await?;
-    let own_metadata = target.metadata.filter(|metadata| metadata.get() != "null");
     Ok(Subject {
-        faces: source.faces + target.faces,
-        metadata: own_metadata.or(source.metadata),
+        faces: target.faces + moved as i64,
+        metadata,
         ..target
     })
 }

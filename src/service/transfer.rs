@@ -8,8 +8,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::batch::{AdmittedLines, ImportLine, Imported};
 use super::extract::Extractor;
 use super::fault::{Code, Fault, Result};
+use super::keys::confirm_key;
 use super::lookup::find_collection;
-use super::names::Name;
+use super::target::Target;
 use super::write::Write;
 use super::writes::{IfMissing, Writes};
 use super::{renorm, settings};
@@ -71,13 +72,13 @@ impl Transfers {
         }
     }
 
-    pub async fn export(&self, name: &Name) -> Result<Export> {
+    pub async fn export(&self, name: &Target) -> Result<Export> {
         let permit = self.exports.clone().try_acquire_owned().map_err(|_| {
             let why = "two exports are running on this replica; try again when one has ended";
             Code::Overloaded.because(why)
         })?;
         let id = find_collection(&self.store, name).await?.id;
-        let snapshot = self.store.snapshot(id).await?;
+        let snapshot = self.store.lasting_snapshot(id).await?;
         let mut snapshot = snapshot.ok_or_else(|| Fault::no_collection(name))?;
         let collection = snapshot.collection.clone();
         let ending = Ending {
@@ -102,11 +103,29 @@ impl Transfers {
         })
     }
 
-    /// An empty or missing collection becomes the export's own. One with faces stays as it is, and
-    /// can take the export's faces only if they have its own model's features.
+    /// Fails once an export's key is revoked, or its collection is deleted.
+    pub async fn confirm(&self, target: &Target, exported: &Collection) -> Result<()> {
+        confirm_key(&self.store, target.key).await?;
+        match self.store.collection(target).await? {
+            Some(collection) if collection.id == exported.id => Ok(()),
+            _ => Err(Fault::collection_deleted()),
+        }
+    }
+
+    /// Ties an import to the collection that has its name now, if there is one.
+    pub async fn bind(&self, target: &mut Target) -> Result<()> {
+        if target.id.is_none() {
+            target.id = self.store.collection(target).await?.map(|found| found.id);
+        }
+        Ok(())
+    }
+
+    /// An empty or missing collection becomes the export's own, unless it was given another engine.
+    /// One with faces stays as it is, and can take the export's faces only if they have its own
+    /// model's features.
     pub async fn import_header(
         &self,
-        name: &Name,
+        name: &Target,
         header: Header,
         may_configure: Result<()>,
     ) -> Result<()> {
@@ -127,6 +146,7 @@ impl Transfers {
                     Err(other_model(&header, &own))
                 };
             }
+            check_engine(&write.collection().settings, &header)?;
             let model = models
                 .get(&header.model)
                 .filter(|model| model.kind == latest.kind);
@@ -140,7 +160,7 @@ impl Transfers {
     }
 
     /// Stores the lines in one transaction, as far as they are right.
-    pub async fn import_batch(&self, name: &Name, lines: Vec<ImportLine>) -> Result<Imported> {
+    pub async fn import_batch(&self, name: &Target, lines: Vec<ImportLine>) -> Result<Imported> {
         let collection = find_collection(&self.store, name).await?;
         let model = self.extractor.models.of(&collection)?;
         let admitted = AdmittedLines::of(&self.extractor, name, &model, lines).await?;
@@ -151,7 +171,7 @@ impl Transfers {
 
     /// The norm stays put during an import, since later lines may hold templates; now it may move.
     /// A collection that is just what `ending`'s export held takes its thresholds instead.
-    pub async fn finish_import(&self, name: &Name, ending: Option<Ending>) -> Result<()> {
+    pub async fn finish_import(&self, name: &Target, ending: Option<Ending>) -> Result<()> {
         let finish = async move |mut write: Write| {
             let collection = write.collection();
             match ending.filter(|ending| ending.describes(collection)) {
@@ -166,6 +186,18 @@ impl Transfers {
         };
         self.writes.run(name, finish).await
     }
+}
+
+fn check_engine(own: &Settings, header: &Header) -> Result<()> {
+    let exported = header.settings.engine;
+    if own.engine_chosen && own.engine != exported {
+        return Err(Code::Conflict.because(format!(
+            "the export is of the engine `{exported}`, and this collection was given `{}`; import \
+             it under a new name",
+            own.engine
+        )));
+    }
+    Ok(())
 }
 
 fn other_model(header: &Header, here: &Model) -> Fault {

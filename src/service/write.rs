@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{Notify, OwnedMutexGuard};
+use tokio::sync::{Notify, OwnedSemaphorePermit};
 use uuid::Uuid;
 
 use super::codecs::{Codec, Codecs};
@@ -16,9 +16,12 @@ use crate::dfm::features::Features;
 use crate::dfm::lifecycle::{FaceCount, Pace};
 use crate::dfm::norm::Norm;
 use crate::dfm::similarity::SimilarityScale;
+use crate::dfm::statistics::Statistics;
 use crate::model::Model;
-use crate::store::{NamedSubject, NewFace, Store, Writer};
+use crate::store::{NewFace, Store, Writer};
 
+/// Bounds the features that are in memory while a write goes through all subjects.
+pub const SUBJECTS_AT_A_TIME: usize = 2000;
 /// Below this many faces, any plan of PostgreSQL's is quick.
 const LEAST_FACES_TO_ANALYSE: usize = 128;
 
@@ -34,7 +37,9 @@ pub struct Write {
     pub db: Writer,
     pub context: Arc<WriteContext>,
     faces_at_start: usize,
-    _turn: OwnedMutexGuard<()>,
+    /// Later subjects were made by this write.
+    pub last_old_subject: i64,
+    _turn: OwnedSemaphorePermit,
 }
 
 /// What some subjects bring to the running statistics, taken before their faces change.
@@ -45,9 +50,10 @@ struct Contribution {
 }
 
 impl Write {
-    pub fn new(db: Writer, context: Arc<WriteContext>, turn: OwnedMutexGuard<()>) -> Self {
+    pub fn new(db: Writer, context: Arc<WriteContext>, turn: OwnedSemaphorePermit) -> Self {
         Self {
             faces_at_start: db.collection.lifecycle.faces,
+            last_old_subject: db.collection.last_subject,
             db,
             context,
             _turn: turn,
@@ -72,15 +78,6 @@ impl Write {
             .await
     }
 
-    /// The id of each subject. Those that are not there yet are made.
-    pub async fn ensure_subjects(&mut self, subjects: &[NamedSubject<'_>]) -> Result<Vec<i64>> {
-        let last_before = self.collection().last_subject;
-        let ids = self.db.ensure_subjects(subjects).await?;
-        let made = self.collection().last_subject - last_before;
-        self.collection().lifecycle.add_subjects(made as usize);
-        Ok(ids)
-    }
-
     /// Deletes their faces too, and returns how many those were.
     pub async fn delete_subjects(&mut self, subjects: &[i64]) -> Result<usize> {
         let faces = self.delete_faces(subjects, None).await?;
@@ -97,10 +94,16 @@ impl Write {
             without_features: faces.len() - subjects.len(),
         };
 
+        let owners = distinct(faces.iter().map(|face| face.subject).collect());
+        let old_owners = owners.partition_point(|&owner| owner <= self.last_old_subject);
+        let had_faces = self.db.count_with_faces(&owners[..old_owners]).await?;
+
         let before = self.contribution_of(subjects).await?;
         self.db.insert_faces(faces).await?;
         self.settle(before).await?;
-        self.collection().lifecycle.add_faces(count);
+        let lifecycle = &mut self.collection().lifecycle;
+        lifecycle.add_faces(count);
+        lifecycle.recount_subjects_with_faces(had_faces, owners.len());
         if count.without_features > 0 {
             // The next norm could not encode them.
             self.collection().renorm = None;
@@ -108,26 +111,38 @@ impl Write {
         Ok(())
     }
 
-    /// Deletes the subjects' faces, or only the one with this id, and returns how many there were.
-    pub async fn delete_faces(&mut self, subjects: &[i64], only: Option<Uuid>) -> Result<usize> {
+    /// Deletes the subjects' faces, or only those with these ids, and returns how many there were.
+    pub async fn delete_faces(&mut self, subjects: &[i64], only: Option<&[Uuid]>) -> Result<usize> {
+        let had_faces = self.db.count_with_faces(subjects).await?;
         let before = self.contribution_of(subjects.to_vec()).await?;
         let count = self.db.delete_faces(subjects, only).await?;
         self.settle(before).await?;
         self.collection().lifecycle.remove_faces(count);
+        self.recount(subjects, had_faces).await?;
         Ok(count.all)
     }
 
-    pub async fn move_faces(&mut self, from: i64, to: i64) -> Result<()> {
+    /// Returns how many there were.
+    pub async fn move_faces(&mut self, from: i64, to: i64) -> Result<usize> {
+        let had_faces = self.db.count_with_faces(&[from, to]).await?;
         let before = self.contribution_of(vec![from, to]).await?;
         let moved = self.db.move_faces(from, to).await?;
         self.settle(before).await?;
         self.collection().lifecycle.move_faces(moved);
+        self.recount(&[from, to], had_faces).await?;
+        Ok(moved)
+    }
+
+    /// So many of these subjects had faces before their change.
+    async fn recount(&mut self, subjects: &[i64], had_faces: usize) -> Result<()> {
+        let have_faces = self.db.count_with_faces(subjects).await?;
+        let lifecycle = &mut self.collection().lifecycle;
+        lifecycle.recount_subjects_with_faces(had_faces, have_faces);
         Ok(())
     }
 
-    async fn contribution_of(&mut self, mut subjects: Vec<i64>) -> Result<Contribution> {
-        subjects.sort_unstable();
-        subjects.dedup();
+    async fn contribution_of(&mut self, subjects: Vec<i64>) -> Result<Contribution> {
+        let subjects = distinct(subjects);
         let features = self.db.counted_features(&subjects).await?;
         Ok(Contribution { subjects, features })
     }
@@ -138,7 +153,9 @@ impl Write {
         if before.features == after {
             return Ok(());
         }
-        let mut statistics = self.db.statistics().await?;
+        let Some(mut statistics) = self.db.statistics().await? else {
+            return self.count_statistics().await.map(drop);
+        };
         for face in &before.features {
             statistics.remove(face);
         }
@@ -146,6 +163,25 @@ impl Write {
             statistics.add(face);
         }
         Ok(self.db.save_statistics(&statistics).await?)
+    }
+
+    pub async fn statistics(&mut self) -> Result<Statistics> {
+        match self.db.statistics().await? {
+            Some(statistics) => Ok(statistics),
+            None => self.count_statistics().await,
+        }
+    }
+
+    /// Makes them from the faces that are there now, and saves them.
+    async fn count_statistics(&mut self) -> Result<Statistics> {
+        let mut statistics = Statistics::default();
+        for subjects in self.db.all_subject_ids().await?.chunks(SUBJECTS_AT_A_TIME) {
+            for face in self.db.counted_features(subjects).await? {
+                statistics.add(&face);
+            }
+        }
+        self.db.save_statistics(&statistics).await?;
+        Ok(statistics)
     }
 
     /// Stores a norm that was frozen from so many subjects, and returns what names it.
@@ -180,7 +216,7 @@ impl Write {
                 cohort: codec.cohort.as_ref(),
                 scale: SimilarityScale::of(codec.encoder.encoding),
                 usual_loss,
-                subjects: lifecycle.subjects,
+                subjects: lifecycle.subjects_with_faces,
                 subjects_in_norm: norm.subjects,
             })
         })
@@ -226,6 +262,13 @@ impl Write {
         }
         Ok(collection)
     }
+}
+
+/// In order.
+fn distinct(mut subjects: Vec<i64>) -> Vec<i64> {
+    subjects.sort_unstable();
+    subjects.dedup();
+    subjects
 }
 
 /// Whether the number of faces has passed a power of two.

@@ -1,25 +1,22 @@
 //! Starting writes: each waits for its turn, and ends the same way whether or not its caller waits.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use super::codecs::Codecs;
 use super::fault::{Code, Fault, Result};
+use super::names::Name;
+use super::target::Target;
 use super::write::{Write, WriteContext};
 use crate::collection::Settings;
+use crate::shares::Shares;
 use crate::store::Store;
 
 const LONGEST_WAIT_FOR_TURN: Duration = Duration::from_secs(60);
-
-/// A collection's writers queue here rather than on the row lock, where each would hold a
-/// connection.
-type Turn = tokio::sync::Mutex<()>;
 
 /// What a write does if its collection is not there.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,8 +27,9 @@ pub enum IfMissing {
 
 pub struct Writes {
     context: Arc<WriteContext>,
-    /// By the collection's name, for as long as anyone holds or awaits it.
-    turns: Mutex<HashMap<String, Weak<Turn>>>,
+    /// A collection's writers queue here rather than on the row lock, where each would hold a
+    /// connection.
+    turns: Shares<Name>,
     under_way: TaskTracker,
 }
 
@@ -43,7 +41,7 @@ impl Writes {
                 codecs,
                 renorm_under_way: Notify::new(),
             }),
-            turns: Mutex::default(),
+            turns: Shares::new(1),
             under_way: TaskTracker::new(),
         }
     }
@@ -51,7 +49,7 @@ impl Writes {
     /// Locks the collection and hands it to `change`, which commits it or drops it.
     pub async fn run<T, F>(
         self: &Arc<Self>,
-        collection: &str,
+        collection: &Target,
         change: impl FnOnce(Write) -> F + Send + 'static,
     ) -> Result<T>
     where
@@ -64,7 +62,7 @@ impl Writes {
     pub async fn run_or<T, F>(
         self: &Arc<Self>,
         if_missing: IfMissing,
-        collection: &str,
+        collection: &Target,
         change: impl FnOnce(Write) -> F + Send + 'static,
     ) -> Result<T>
     where
@@ -72,13 +70,13 @@ impl Writes {
         T: Send + 'static,
     {
         let writes = self.clone();
-        let collection = collection.to_owned();
+        let collection = collection.clone();
         let task = async move { change(writes.lock(&collection, if_missing).await?).await };
         self.under_way.spawn(task.in_current_span()).await?
     }
 
-    async fn lock(&self, collection: &str, if_missing: IfMissing) -> Result<Write> {
-        let turn = self.turn_of(collection).lock_owned();
+    async fn lock(&self, collection: &Target, if_missing: IfMissing) -> Result<Write> {
+        let turn = self.turns.take(Name::clone(collection));
         let turn = tokio::time::timeout(LONGEST_WAIT_FOR_TURN, turn)
             .await
             .map_err(|_| {
@@ -92,19 +90,16 @@ impl Writes {
             .store
             .write(collection, settings_if_new)
             .await?;
-        let db = db.ok_or_else(|| Fault::no_collection(collection))?;
-        Ok(Write::new(db, self.context.clone(), turn))
-    }
-
-    fn turn_of(&self, collection: &str) -> Arc<Turn> {
-        let mut turns = self.turns.lock();
-        if let Some(turn) = turns.get(collection).and_then(Weak::upgrade) {
-            return turn;
+        let mut db = db.ok_or_else(|| Fault::no_collection(collection))?;
+        if let Some(key) = collection.key
+            && !db.has_key(key).await?
+        {
+            return Err(Fault::unknown_key());
         }
-        turns.retain(|_, turn| turn.strong_count() > 0);
-        let turn = Arc::default();
-        turns.insert(collection.to_owned(), Arc::downgrade(&turn));
-        turn
+        if !collection.is(db.collection.id) {
+            return Err(Fault::collection_deleted());
+        }
+        Ok(Write::new(db, self.context.clone(), turn))
     }
 
     /// Ends once a write has left a renorm unfinished.

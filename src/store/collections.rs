@@ -10,16 +10,29 @@ use crate::dfm::bstring::BString;
 use crate::dfm::fidelity::Fidelity;
 use crate::dfm::imprint::Imprint;
 
+pub struct CollectionRows {
+    /// In order of name.
+    pub readable: Vec<Collection>,
+    /// How many hold what only a later version knows.
+    pub unreadable: usize,
+}
+
 impl Store {
     pub async fn collection(&self, name: &str) -> Result<Option<Collection>> {
         let select = query_as("SELECT * FROM collections WHERE name = $1").bind(name);
-        Ok(select.fetch_optional(&mut *self.reader().await?).await?)
+        Ok(select
+            .fetch_optional(&mut self.quick_reader().await?)
+            .await?)
     }
 
-    /// In order of name.
-    pub async fn collections(&self) -> Result<Vec<Collection>> {
-        let select = query_as("SELECT * FROM collections ORDER BY name");
-        Ok(select.fetch_all(&mut *self.reader().await?).await?)
+    pub async fn collections(&self) -> Result<CollectionRows> {
+        let select = query("SELECT * FROM collections ORDER BY name");
+        let rows = select.fetch_all(&mut self.quick_reader().await?).await?;
+        let readable = Vec::from_iter(rows.iter().flat_map(Collection::from_row));
+        Ok(CollectionRows {
+            unreadable: rows.len() - readable.len(),
+            readable,
+        })
     }
 
     /// The collection and, if it has this subject, the subject's faces, as of one moment. The
@@ -40,7 +53,10 @@ impl Store {
              WHERE c.name = $1"
         );
         let select = query(select).bind(collection).bind(subject);
-        let Some(row) = select.fetch_optional(&mut *self.reader().await?).await? else {
+        let Some(row) = select
+            .fetch_optional(&mut self.reader(collection).await?)
+            .await?
+        else {
             return Ok(None);
         };
         let has_subject: bool = row.try_get("has_subject")?;

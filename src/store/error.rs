@@ -1,20 +1,47 @@
 //! Why a statement failed.
 
-/// The classes of SQLSTATE for which the database, rather than the statement, is at fault.
-const OUTAGE_CLASSES: [&str; 7] = [
-    "08", // The connection is lost.
-    "25", // A standby is read-only.
-    "3D", // The database is missing.
-    "40", // Transactions conflict.
-    "53", // Resources are lacking.
-    "55", // The database is closed.
-    "57", // The server is shutting down.
+/// The states, or classes of SQLSTATE, for which the database is at fault rather than the
+/// statement. The first that fits counts.
+const OUTAGES: [(&str, Outage); 11] = [
+    ("53100", Outage::DiskFull),
+    ("53200", Outage::OutOfMemory),
+    ("53300", Outage::TooManyConnections),
+    ("25006", Outage::ReadOnly),
+    ("55P03", Outage::Busy),     // A lock was not had in time.
+    ("40", Outage::Busy),        // Transactions conflict.
+    ("08", Outage::Unreachable), // The connection is lost.
+    ("25", Outage::Unreachable), // An idle transaction was ended.
+    ("3D", Outage::Unreachable), // The database is missing.
+    ("55", Outage::Unreachable), // The database is closed.
+    ("57", Outage::Unreachable), // The server is shutting down.
 ];
 const CANNOT_CONNECT_NOW: &str = "57P03";
 
+/// A failure after which trying again may help.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Outage {
+    #[error("the database cannot be reached")]
+    Unreachable,
+    #[error("the database is busy with other calls")]
+    Busy,
+    #[error("the database's disk is full")]
+    DiskFull,
+    #[error("the database is out of memory")]
+    OutOfMemory,
+    #[error("the database has too many connections")]
+    TooManyConnections,
+    #[error("the database is read-only")]
+    ReadOnly,
+}
+
 #[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct StoreError(#[from] sqlx::Error);
+pub enum StoreError {
+    #[error(transparent)]
+    Driver(#[from] sqlx::Error),
+    /// One that the service sees without the server's word.
+    #[error(transparent)]
+    Outage(#[from] Outage),
+}
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
@@ -24,18 +51,30 @@ impl StoreError {
         self.has_state(CANNOT_CONNECT_NOW)
     }
 
-    /// Whether trying again may help.
-    pub fn is_outage(&self) -> bool {
+    /// Whether a row holds what this version does not know.
+    pub fn is_unknown_format(&self) -> bool {
+        matches!(self, Self::Driver(sqlx::Error::ColumnDecode { .. }))
+    }
+
+    pub fn outage(&self) -> Option<Outage> {
         use sqlx::Error::{Io, PoolClosed, PoolTimedOut, Protocol, Tls};
-        matches!(
-            self.0,
-            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed
-        ) || OUTAGE_CLASSES.iter().any(|class| self.has_state(class))
+        match self {
+            Self::Outage(outage) => Some(*outage),
+            Self::Driver(Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed) => {
+                Some(Outage::Unreachable)
+            }
+            Self::Driver(_) => {
+                let known = OUTAGES.iter().find(|(state, _)| self.has_state(state));
+                known.map(|&(_, outage)| outage)
+            }
+        }
     }
 
     /// Whether the server's SQLSTATE starts like this.
     fn has_state(&self, start: &str) -> bool {
-        let state = self.0.as_database_error().and_then(|error| error.code());
-        state.is_some_and(|state| state.starts_with(start))
+        let Self::Driver(sqlx::Error::Database(error)) = self else {
+            return false;
+        };
+        error.code().is_some_and(|state| state.starts_with(start))
     }
 }

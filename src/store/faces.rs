@@ -1,7 +1,7 @@
 //! Faces: b-strings, and what is kept beside them.
 
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, Row, query, query_as};
+use sqlx::{FromRow, Row, query, query_as, query_scalar};
 use uuid::Uuid;
 
 use super::columns::{bits_under, by_parity};
@@ -79,7 +79,7 @@ impl Store {
             .bind(collection.id)
             .bind(collection.norm.number)
             .bind(id)
-            .fetch_optional(&mut *self.reader().await?)
+            .fetch_optional(&mut self.quick_reader().await?)
             .await?)
     }
 
@@ -99,7 +99,7 @@ impl Store {
         .bind(subject)
         .bind(after)
         .bind(limit as i64)
-        .fetch_all(&mut *self.reader().await?)
+        .fetch_all(&mut self.reader(&collection.name).await?)
         .await?)
     }
 
@@ -119,7 +119,11 @@ impl Store {
             .bind(subject)
             .bind(skip as i64)
             .bind(limit as i64)
-            .fetch_all(&mut *self.reader().await?)
+            .fetch_all(
+                self.scanner(&collection.name)
+                    .await?
+                    .through(collection.rows()),
+            )
             .await?)
     }
 }
@@ -157,7 +161,7 @@ impl Writer {
             .bind(ids)
             .bind(column(identities, |face| face.subject))
             .bind(column(identities, |face| face.bits))
-            .fetch_all(&mut *self.transaction)
+            .fetch_all(&mut self.link)
             .await?;
         let faces = rows
             .into_iter()
@@ -189,23 +193,23 @@ impl Writer {
             }))
             .bind(column(faces, |face| face.crop.as_deref()))
             .bind(column(faces, |face| face.fidelity))
-            .execute(&mut *self.transaction)
+            .execute(&mut self.link)
             .await?;
         self.changed_subjects
             .extend(faces.iter().map(|face| face.subject));
         Ok(())
     }
 
-    /// Deletes the subjects' faces, or only the one with this id.
+    /// Deletes the subjects' faces, or only those with these ids.
     pub async fn delete_faces(
         &mut self,
         subjects: &[i64],
-        only: Option<Uuid>,
+        only: Option<&[Uuid]>,
     ) -> Result<FaceCount> {
         let (all, without_features): (i64, i64) = query_as(
             "WITH deleted AS (
                  DELETE FROM faces
-                 WHERE collection = $1 AND subject = ANY($2) AND ($3 IS NULL OR id = $3)
+                 WHERE collection = $1 AND subject = ANY($2) AND ($3 IS NULL OR id = ANY($3))
                  RETURNING features IS NULL AS lacks_features
              )
              SELECT count(*), count(*) FILTER (WHERE lacks_features) FROM deleted",
@@ -213,7 +217,7 @@ impl Writer {
         .bind(self.collection.id)
         .bind(subjects)
         .bind(only)
-        .fetch_one(&mut *self.transaction)
+        .fetch_one(self.link.through(self.collection.rows()))
         .await?;
         self.changed_subjects.extend(subjects);
         Ok(FaceCount {
@@ -222,13 +226,48 @@ impl Writer {
         })
     }
 
+    /// How many of these subjects have a face.
+    pub async fn count_with_faces(&mut self, subjects: &[i64]) -> Result<usize> {
+        if subjects.is_empty() {
+            return Ok(0);
+        }
+        let count: i64 = query_scalar(
+            "SELECT count(*) FROM unnest($2) AS chosen (id), LATERAL (
+                 SELECT FROM faces WHERE collection = $1 AND subject = chosen.id LIMIT 1
+             ) any_face",
+        )
+        .bind(self.collection.id)
+        .bind(subjects)
+        .fetch_one(&mut self.link)
+        .await?;
+        Ok(count as usize)
+    }
+
+    /// The faces of `subject` that `other` has too.
+    pub async fn faces_in_common(&mut self, subject: i64, other: i64) -> Result<Vec<Uuid>> {
+        let select = concat!(
+            "WITH own AS NOT MATERIALIZED (SELECT id, subject, sha256(bit_send(",
+            bits_under!("$2"),
+            ")) AS hash FROM faces WHERE collection = $1)
+             SELECT id FROM own
+             WHERE subject = $3 AND hash IN (SELECT hash FROM own WHERE subject = $4)"
+        );
+        Ok(query_scalar(select)
+            .bind(self.collection.id)
+            .bind(self.collection.norm.number)
+            .bind(subject)
+            .bind(other)
+            .fetch_all(self.link.through(self.collection.rows()))
+            .await?)
+    }
+
     /// Returns how many there were.
     pub async fn move_faces(&mut self, from: i64, to: i64) -> Result<usize> {
         let moved = query("UPDATE faces SET subject = $3 WHERE collection = $1 AND subject = $2")
             .bind(self.collection.id)
             .bind(from)
             .bind(to)
-            .execute(&mut *self.transaction)
+            .execute(self.link.through(self.collection.rows()))
             .await?;
         self.changed_subjects.extend([from, to]);
         Ok(moved.rows_affected() as usize)
@@ -251,7 +290,7 @@ impl Writer {
             .bind(self.collection.id)
             .bind(self.collection.norm.number)
             .bind(self.collection.panel_stride())
-            .fetch_all(&mut *self.transaction)
+            .fetch_all(self.link.through(self.collection.rows()))
             .await?;
         let split = |(subject, bits, fidelity)| ((subject, bits), fidelity);
         let (faces, fidelities): (Vec<_>, _) = rows.into_iter().map(split).unzip();
@@ -270,7 +309,7 @@ impl Writer {
         .bind(self.collection.id)
         .bind(after)
         .bind(limit as i64)
-        .fetch_all(&mut *self.transaction)
+        .fetch_all(&mut self.link)
         .await?)
     }
 
@@ -289,7 +328,7 @@ impl Writer {
             .bind(self.collection.norm.number)
             .bind(ids)
             .bind(bits)
-            .execute(&mut *self.transaction)
+            .execute(&mut self.link)
             .await?;
         Ok(())
     }

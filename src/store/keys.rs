@@ -4,10 +4,13 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Row, query, query_as};
+use strum::VariantNames;
 use uuid::Uuid;
 
 use super::connection::Store;
 use super::error::Result;
+use super::link::Link;
+use super::writer::Writer;
 
 /// Each role may do all that the ones before it may.
 #[derive(
@@ -47,9 +50,10 @@ impl FromRow<'_, PgRow> for Key {
         let role: &str = row.try_get("role")?;
         Ok(Self {
             id: row.try_get("id")?,
-            role: role
-                .parse()
-                .map_err(|error| sqlx::Error::Decode(Box::new(error)))?,
+            role: role.parse().map_err(|error| sqlx::Error::ColumnDecode {
+                index: "role".into(),
+                source: Box::new(error),
+            })?,
             collection: row.try_get("collection")?,
             label: row.try_get("label")?,
             created_at: row.try_get("created_at")?,
@@ -66,7 +70,8 @@ impl Store {
         collection: Option<&str>,
         label: Option<&str>,
     ) -> Result<Option<Key>> {
-        let mut transaction = self.pool.begin().await?;
+        let mut link = self.link().await?;
+        link.begin("BEGIN").await?;
         let key = query_as(
             "INSERT INTO keys (id, hash, role, collection, label) SELECT $1, $2, $3, $4, $5
              WHERE $4 IS NULL OR EXISTS (SELECT FROM collections WHERE name = $4 FOR KEY SHARE)
@@ -77,28 +82,53 @@ impl Store {
         .bind(role.to_string())
         .bind(collection)
         .bind(label)
-        .fetch_optional(&mut *transaction)
+        .fetch_optional(&mut link)
         .await?;
-        transaction.commit().await?;
+        link.commit().await?;
         Ok(key)
     }
 
     pub async fn key(&self, hash: &[u8]) -> Result<Option<Key>> {
         let select = query_as("SELECT * FROM keys WHERE hash = $1").bind(hash);
-        Ok(select.fetch_optional(&mut *self.reader().await?).await?)
+        Ok(select
+            .fetch_optional(&mut self.quick_reader().await?)
+            .await?)
     }
 
-    pub async fn keys(&self) -> Result<Vec<Key>> {
-        let select = query_as("SELECT * FROM keys ORDER BY id");
-        Ok(select.fetch_all(&mut *self.reader().await?).await?)
+    pub async fn has_key(&self, id: Uuid) -> Result<bool> {
+        has_key(&mut self.quick_reader().await?, id).await
+    }
+
+    /// Oldest first. Those of a role that only a later version knows are left out.
+    pub async fn keys(&self, after: Uuid, limit: usize) -> Result<Vec<Key>> {
+        Ok(
+            query_as("SELECT * FROM keys WHERE id > $1 AND role = ANY($2) ORDER BY id LIMIT $3")
+                .bind(after)
+                .bind(Role::VARIANTS)
+                .bind(limit as i64)
+                .fetch_all(&mut self.quick_reader().await?)
+                .await?,
+        )
     }
 
     /// Whether there was such a key.
     pub async fn revoke_key(&self, id: Uuid) -> Result<bool> {
-        let mut transaction = self.pool.begin().await?;
+        let mut link = self.link().await?;
+        link.begin("BEGIN").await?;
         let delete = query("DELETE FROM keys WHERE id = $1").bind(id);
-        let deleted = delete.execute(&mut *transaction).await?;
-        transaction.commit().await?;
+        let deleted = delete.execute(&mut link).await?;
+        link.commit().await?;
         Ok(deleted.rows_affected() > 0)
     }
+}
+
+impl Writer {
+    pub async fn has_key(&mut self, id: Uuid) -> Result<bool> {
+        has_key(&mut self.link, id).await
+    }
+}
+
+async fn has_key(link: &mut Link, id: Uuid) -> Result<bool> {
+    let select = query("SELECT FROM keys WHERE id = $1").bind(id);
+    Ok(select.fetch_optional(link).await?.is_some())
 }

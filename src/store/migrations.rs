@@ -6,9 +6,13 @@ use sqlx::{Connection, PgConnection, SqlSafeStr, raw_sql};
 
 /// In order. The database keeps each one's checksum, so a released one is never edited. They are
 /// listed here because sqlx's macro for this has the whole of sqlx compiled a second time.
-const MIGRATIONS: [(&str, &str); 2] = [
+const MIGRATIONS: [(&str, &str); 3] = [
     ("tables", include_str!("../../migrations/0001_tables.sql")),
     ("quality", include_str!("../../migrations/0002_quality.sql")),
+    (
+        "who counts",
+        include_str!("../../migrations/0003_who_counts.sql"),
+    ),
 ];
 
 /// In one transaction, since a session's own lock would not survive a pooler.
@@ -27,8 +31,10 @@ pub async fn migrate(connection: &mut PgConnection) -> Result<()> {
     };
     let mut migrator = Migrator::with_migrations((1..).zip(MIGRATIONS).map(migration).collect());
     migrator.set_locking(false);
+    // `run` is the same, but its future cannot be sent to another thread.
+    let (up_to_version, only_mark_as_done) = (None, false);
     migrator
-        .run(&mut *transaction)
+        .run_direct(up_to_version, &mut *transaction, only_mark_as_done)
         .await
         .context("cannot migrate the database")?;
     Ok(transaction.commit().await?)

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use serde_json::value::RawValue;
-use sqlx::{PgConnection, query, query_as};
+use sqlx::{query, query_as, query_scalar};
 use uuid::Uuid;
 
 use super::columns::bits_under;
 use super::connection::Store;
 use super::error::Result;
+use super::link::Link;
 use super::writer::Writer;
 use crate::collection::Collection;
 use crate::dfm::bstring::BString;
@@ -42,7 +43,7 @@ pub struct SubjectPair {
 
 /// For each face its owner, or `None` if the face has been deleted since it was found.
 async fn owners(
-    database: &mut PgConnection,
+    link: &mut Link,
     collection: i64,
     faces: &[Entry],
 ) -> Result<Vec<Option<FaceOwner>>> {
@@ -63,7 +64,7 @@ async fn owners(
     .bind(collection)
     .bind(Vec::from_iter(faces.iter().map(|face| face.subject)))
     .bind(Vec::from_iter(faces.iter().map(|face| face.bits)))
-    .fetch_all(database)
+    .fetch_all(link.through(faces.len()))
     .await?;
     for (place, face_id, subject, metadata, fidelity) in rows {
         owners[place as usize - 1] = Some(FaceOwner {
@@ -76,68 +77,103 @@ async fn owners(
     Ok(owners)
 }
 
+/// The probe's nearest subjects, nearest first.
+async fn nearest(
+    link: &mut Link,
+    collection: &Collection,
+    probe: &Probe,
+) -> Result<Vec<Neighbour>> {
+    let mut wanted_faces = FACES_PER_SUBJECT * probe.limit;
+    loop {
+        let mut nearest = nearest_faces(link, collection, probe.bits, wanted_faces).await?;
+        let has_every_face = nearest.len() < wanted_faces;
+        let mut seen = HashSet::new();
+        nearest.retain(|neighbour| seen.insert(neighbour.subject));
+        nearest.truncate(probe.limit);
+        if nearest.len() == probe.limit || has_every_face {
+            return Ok(nearest);
+        }
+        wanted_faces *= FACES_PER_SUBJECT;
+    }
+}
+
+async fn nearest_faces(
+    link: &mut Link,
+    collection: &Collection,
+    probe: BString,
+    limit: usize,
+) -> Result<Vec<Neighbour>> {
+    let select = concat!(
+        "SELECT subject, bits FROM faces, LATERAL (SELECT ",
+        bits_under!("$2"),
+        " AS bits) present WHERE collection = $1 AND bits IS NOT NULL
+         ORDER BY bits <~> $3, subject, id LIMIT $4"
+    );
+    let rows: Vec<(i64, BString)> = query_as(select)
+        .bind(collection.id)
+        .bind(collection.norm.number)
+        .bind(probe)
+        .bind(limit as i64)
+        .fetch_all(link.through(collection.rows()))
+        .await?;
+    let neighbour = |(subject, bits)| Neighbour {
+        subject,
+        differing: probe.differing(&bits),
+        bits,
+    };
+    Ok(rows.into_iter().map(neighbour).collect())
+}
+
+/// Whether the server has the Hamming distance, which came with pgvector 0.7.
+async fn can_search(link: &mut Link) -> Result<bool> {
+    let select = query_scalar("SELECT to_regoperator('<~>(bit, bit)') IS NOT NULL");
+    Ok(select.fetch_one(link).await?)
+}
+
 impl Writer {
     pub async fn owners(&mut self, faces: &[Entry]) -> Result<Vec<Option<FaceOwner>>> {
-        owners(&mut self.transaction, self.collection.id, faces).await
+        owners(&mut self.link, self.collection.id, faces).await
     }
 
-    /// Fails if the server lacks pgvector, or this user may not enable it.
-    pub async fn enable_pgvector(&mut self) -> Result<()> {
+    pub async fn nearest(&mut self, probe: &Probe) -> Result<Vec<Neighbour>> {
+        nearest(&mut self.link, &self.collection, probe).await
+    }
+
+    /// Returns whether the server can search then. Fails if it lacks pgvector, or this user may not
+    /// enable it.
+    pub async fn enable_pgvector(&mut self) -> Result<bool> {
         query("CREATE EXTENSION IF NOT EXISTS vector")
-            .execute(&mut *self.transaction)
+            .execute(&mut self.link)
             .await?;
-        Ok(())
+        can_search(&mut self.link).await
     }
 }
 
 impl Store {
-    pub async fn owners(&self, collection: i64, faces: &[Entry]) -> Result<Vec<Option<FaceOwner>>> {
-        owners(&mut *self.reader().await?, collection, faces).await
-    }
-
-    /// The probe's nearest subjects, nearest first.
-    pub async fn nearest(&self, collection: &Collection, probe: &Probe) -> Result<Vec<Neighbour>> {
-        let mut wanted_faces = FACES_PER_SUBJECT * probe.limit;
-        loop {
-            let mut nearest = self
-                .nearest_faces(collection, probe.bits, wanted_faces)
-                .await?;
-            let has_every_face = nearest.len() < wanted_faces;
-            let mut seen = HashSet::new();
-            nearest.retain(|neighbour| seen.insert(neighbour.subject));
-            nearest.truncate(probe.limit);
-            if nearest.len() == probe.limit || has_every_face {
-                return Ok(nearest);
-            }
-            wanted_faces *= FACES_PER_SUBJECT;
-        }
-    }
-
-    async fn nearest_faces(
+    pub async fn owners(
         &self,
         collection: &Collection,
-        probe: BString,
-        limit: usize,
-    ) -> Result<Vec<Neighbour>> {
-        let select = concat!(
-            "SELECT subject, bits FROM faces, LATERAL (SELECT ",
-            bits_under!("$2"),
-            " AS bits) present WHERE collection = $1 AND bits IS NOT NULL
-             ORDER BY bits <~> $3, subject, id LIMIT $4"
-        );
-        let rows: Vec<(i64, BString)> = query_as(select)
-            .bind(collection.id)
-            .bind(collection.norm.number)
-            .bind(probe)
-            .bind(limit as i64)
-            .fetch_all(&mut *self.reader().await?)
-            .await?;
-        let neighbour = |(subject, bits)| Neighbour {
-            subject,
-            differing: probe.differing(&bits),
-            bits,
-        };
-        Ok(rows.into_iter().map(neighbour).collect())
+        faces: &[Entry],
+    ) -> Result<Vec<Option<FaceOwner>>> {
+        owners(
+            &mut self.reader(&collection.name).await?,
+            collection.id,
+            faces,
+        )
+        .await
+    }
+
+    pub async fn nearest(&self, collection: &Collection, probe: &Probe) -> Result<Vec<Neighbour>> {
+        nearest(
+            &mut self.scanner(&collection.name).await?,
+            collection,
+            probe,
+        )
+        .await
+    }
+
+    pub async fn can_search(&self) -> Result<bool> {
+        can_search(&mut self.quick_reader().await?).await
     }
 
     /// The pairs within `threshold` whose older subject is in `older`.
@@ -162,7 +198,11 @@ impl Store {
             .bind(older.start())
             .bind(older.end())
             .bind(f64::from(threshold))
-            .fetch_all(&mut *self.reader().await?)
+            .fetch_all(
+                self.scanner(&collection.name)
+                    .await?
+                    .through(collection.rows()),
+            )
             .await?;
         let pair = |(older, older_bits, newer, newer_bits)| SubjectPair {
             older: Entry {

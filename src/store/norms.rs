@@ -1,10 +1,11 @@
 //! Frozen norms, and the running statistics that the next one is frozen from.
 
 use sqlx::types::Json;
-use sqlx::{PgConnection, query, query_scalar};
+use sqlx::{query, query_scalar};
 
 use super::connection::Store;
 use super::error::Result;
+use super::link::Link;
 use super::snapshot::Snapshot;
 use super::writer::Writer;
 use crate::collection::NormTag;
@@ -12,37 +13,32 @@ use crate::dfm::features::Features;
 use crate::dfm::norm::Norm;
 use crate::dfm::statistics::{COUNTED_FACES, Statistics};
 
-async fn norm(database: &mut PgConnection, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
+async fn norm(link: &mut Link, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
     let norm: Option<Json<Norm>> =
         query_scalar("SELECT norm FROM norms WHERE collection = $1 AND fingerprint = $2")
             .bind(collection)
             .bind(&tag.fingerprint)
-            .fetch_optional(database)
+            .fetch_optional(link)
             .await?;
     Ok(norm.map(|Json(norm)| norm))
 }
 
 impl Store {
     pub async fn norm(&self, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
-        norm(&mut *self.reader().await?, collection, tag).await
+        norm(&mut self.quick_reader().await?, collection, tag).await
     }
 }
 
 impl Snapshot {
     pub async fn norm(&mut self) -> Result<Norm> {
-        let norm = norm(
-            &mut self.transaction,
-            self.collection.id,
-            &self.collection.norm,
-        )
-        .await?;
+        let norm = norm(&mut self.link, self.collection.id, &self.collection.norm).await?;
         Ok(norm.ok_or(sqlx::Error::RowNotFound)?)
     }
 }
 
 impl Writer {
     pub async fn norm(&mut self, tag: &NormTag) -> Result<Option<Norm>> {
-        norm(&mut self.transaction, self.collection.id, tag).await
+        norm(&mut self.link, self.collection.id, tag).await
     }
 
     /// Keeps `norm` beside the present one, which calls that are under way may still ask for.
@@ -55,21 +51,20 @@ impl Writer {
         .bind(&tag.fingerprint)
         .bind(Json(norm))
         .bind(&self.collection.norm.fingerprint)
-        .execute(&mut *self.transaction)
+        .execute(&mut self.link)
         .await?;
         Ok(())
     }
 
-    pub async fn statistics(&mut self) -> Result<Statistics> {
+    /// `None` if they have yet to be counted.
+    pub async fn statistics(&mut self) -> Result<Option<Statistics>> {
         let sums: Option<Vec<u8>> =
             query_scalar("SELECT sums FROM statistics WHERE collection = $1")
                 .bind(self.collection.id)
-                .fetch_optional(&mut *self.transaction)
+                .fetch_optional(&mut self.link)
                 .await?;
-        let Some(sums) = sums else {
-            return Ok(Statistics::default());
-        };
-        Ok(postcard::from_bytes(&sums).map_err(|error| sqlx::Error::Decode(error.into()))?)
+        let statistics = sums.map(|sums| postcard::from_bytes(&sums)).transpose();
+        Ok(statistics.map_err(|error| sqlx::Error::Decode(error.into()))?)
     }
 
     pub async fn save_statistics(&mut self, statistics: &Statistics) -> Result<()> {
@@ -79,7 +74,7 @@ impl Writer {
         )
         .bind(self.collection.id)
         .bind(postcard::to_stdvec(statistics).expect("plain data"))
-        .execute(&mut *self.transaction)
+        .execute(&mut self.link)
         .await?;
         Ok(())
     }
@@ -90,13 +85,13 @@ impl Writer {
             "SELECT features FROM unnest($2) AS chosen (id), LATERAL (
                  SELECT features FROM faces
                  WHERE collection = $1 AND subject = chosen.id AND features IS NOT NULL
-                 ORDER BY id LIMIT $3
-             ) oldest",
+                 ORDER BY id DESC LIMIT $3
+             ) newest",
         )
         .bind(self.collection.id)
         .bind(subjects)
         .bind(COUNTED_FACES as i64)
-        .fetch_all(&mut *self.transaction)
+        .fetch_all(self.link.through(subjects.len()))
         .await?)
     }
 }

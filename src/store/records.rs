@@ -3,6 +3,7 @@
 //! again.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use sqlx::postgres::PgRow;
 use sqlx::types::Json;
 use sqlx::{FromRow, Row};
@@ -20,7 +21,7 @@ impl FromRow<'_, PgRow> for Collection {
         let Json::<ContentsRecord>(contents) = row.try_get("contents")?;
         let Json::<NormTagRecord>(norm) = row.try_get("norm")?;
         let renorm: Option<Json<RenormRecord>> = row.try_get("renorm")?;
-        let calibration: Option<serde_json::Value> = row.try_get("calibration")?;
+        let calibration: Option<Value> = row.try_get("calibration")?;
         Ok(Self {
             id: row.try_get("id")?,
             name: row.try_get("name")?,
@@ -79,9 +80,20 @@ impl From<SettingsRecord> for Settings {
     }
 }
 
+/// The fields of the record that differ.
+pub fn changed_settings(old: Settings, new: Settings) -> Map<String, Value> {
+    let old = json!(SettingsRecord::from(old));
+    let Value::Object(mut fields) = json!(SettingsRecord::from(new)) else {
+        unreachable!("a record is an object");
+    };
+    fields.retain(|name, value| old[name] != *value);
+    fields
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct ContentsRecord {
     subjects: usize,
+    subjects_with_faces: usize,
     faces: usize,
     #[serde(rename = "bare_faces")]
     faces_without_features: usize,
@@ -89,6 +101,8 @@ pub struct ContentsRecord {
     changes_since_calibration: usize,
     #[serde(rename = "newcomers")]
     subjects_since_freeze: usize,
+    #[serde(default)]
+    faces_since_freeze: usize,
     last_subject: i64,
     dimensions: Option<usize>,
 }
@@ -98,10 +112,12 @@ impl ContentsRecord {
         let lifecycle = collection.lifecycle;
         Self {
             subjects: lifecycle.subjects,
+            subjects_with_faces: lifecycle.subjects_with_faces,
             faces: lifecycle.faces,
             faces_without_features: lifecycle.faces_without_features,
             changes_since_calibration: lifecycle.changes_since_calibration,
             subjects_since_freeze: lifecycle.subjects_since_freeze,
+            faces_since_freeze: lifecycle.faces_since_freeze,
             last_subject: collection.last_subject,
             dimensions: collection.dimensions,
         }
@@ -110,10 +126,12 @@ impl ContentsRecord {
     fn lifecycle(&self) -> Lifecycle {
         Lifecycle {
             subjects: self.subjects,
+            subjects_with_faces: self.subjects_with_faces,
             faces: self.faces,
             faces_without_features: self.faces_without_features,
             changes_since_calibration: self.changes_since_calibration,
             subjects_since_freeze: self.subjects_since_freeze,
+            faces_since_freeze: self.faces_since_freeze,
         }
     }
 }

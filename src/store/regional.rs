@@ -12,7 +12,7 @@ impl Store {
         Ok(
             query_scalar("SELECT model FROM regional_models WHERE collection = $1")
                 .bind(collection)
-                .fetch_optional(&mut *self.reader().await?)
+                .fetch_optional(&mut self.quick_reader().await?)
                 .await?,
         )
     }
@@ -26,7 +26,7 @@ impl Store {
         .bind(collection)
         .bind(subject)
         .bind(limit)
-        .fetch_all(&mut *self.reader().await?)
+        .fetch_all(&mut self.quick_reader().await?)
         .await?)
     }
 
@@ -51,7 +51,11 @@ impl Store {
         .bind(collection.id)
         .bind(subjects)
         .bind(crops_each)
-        .fetch_all(&mut *self.reader().await?)
+        .fetch_all(
+            self.scanner(&collection.name)
+                .await?
+                .through(collection.rows()),
+        )
         .await?)
     }
 }
@@ -64,7 +68,7 @@ impl Writer {
         )
         .bind(self.collection.id)
         .bind(model)
-        .execute(&mut *self.transaction)
+        .execute(&mut self.link)
         .await?;
         Ok(())
     }
@@ -76,7 +80,7 @@ impl Writer {
              UPDATE faces SET crop = NULL WHERE collection = $1 AND crop IS NOT NULL",
         )
         .bind(self.collection.id)
-        .execute(&mut *self.transaction)
+        .execute(self.link.through(self.collection.rows()))
         .await?;
         Ok(())
     }

@@ -3,21 +3,21 @@
 use futures_util::{Stream, TryStreamExt};
 use serde_json::value::RawValue;
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, PgTransaction, Row, query_as};
+use sqlx::{FromRow, Row, query_as};
 use uuid::Uuid;
 
 use super::columns::bits_under;
 use super::connection::Store;
 use super::error::Result;
 use super::faces::PixelBox;
-use crate::collection::{Collection, Revision};
+use super::link::Link;
+use crate::collection::Collection;
 use crate::dfm::bstring::BString;
 use crate::dfm::features::Features;
 use crate::dfm::fidelity::Fidelity;
-use crate::gallery::Entry;
 
 pub struct Snapshot {
-    pub(super) transaction: PgTransaction<'static>,
+    pub(super) link: Link,
     pub collection: Collection,
 }
 
@@ -48,80 +48,26 @@ impl FromRow<'_, PgRow> for ExportRow {
     }
 }
 
-impl FromRow<'_, PgRow> for Entry {
-    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
-        // By place, since looking up names would slow the load of a million.
-        Ok(Self {
-            subject: row.try_get(0)?,
-            bits: row.try_get(1)?,
-        })
-    }
-}
-
 impl Store {
     pub async fn snapshot(&self, collection: i64) -> Result<Option<Snapshot>> {
-        // Sorting a whole collection would spill it to disk, when an index already has it in order.
-        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-                     SET LOCAL enable_sort = off; SET LOCAL jit = off";
-        let mut transaction = self.pool.begin_with(begin).await?;
-        let select = query_as("SELECT * FROM collections WHERE id = $1").bind(collection);
-        let collection = select.fetch_optional(&mut *transaction).await?;
-        Ok(collection.map(|collection| Snapshot {
-            transaction,
-            collection,
-        }))
+        Snapshot::take(self.link().await?, collection).await
+    }
+
+    /// For a reader who may take any time over it.
+    pub async fn lasting_snapshot(&self, collection: i64) -> Result<Option<Snapshot>> {
+        Snapshot::take(self.link_for_long().await?, collection).await
     }
 }
 
 impl Snapshot {
-    /// The subjects that have changed since `earlier`, sorted. `None` if the log does not lead from
-    /// there to here, because it was pruned or the database was restored.
-    pub async fn changed_since(&mut self, earlier: Revision) -> Result<Option<Vec<i64>>> {
-        let log: Vec<(i64, Vec<i64>)> = query_as(
-            "SELECT token, CASE WHEN counter > $2 THEN subjects ELSE '{}' END FROM changes
-             WHERE collection = $1 AND counter >= $2 ORDER BY counter",
-        )
-        .bind(self.collection.id)
-        .bind(earlier.counter)
-        .fetch_all(&mut *self.transaction)
-        .await?;
-        if log.first().is_none_or(|&(token, _)| token != earlier.token) {
-            return Ok(None);
-        }
-        let mut subjects: Vec<i64> = log.into_iter().flat_map(|(_, subjects)| subjects).collect();
-        subjects.sort_unstable();
-        subjects.dedup();
-        Ok(Some(subjects))
-    }
-
-    /// The faces of these subjects, in order of subject and then of age.
-    pub async fn entries_of(&mut self, subjects: &[i64]) -> Result<Vec<Entry>> {
-        let select = concat!(
-            "SELECT subject, ",
-            bits_under!("$2"),
-            " FROM faces WHERE collection = $1 AND subject = ANY($3) ORDER BY subject, id"
-        );
-        Ok(query_as(select)
-            .bind(self.collection.id)
-            .bind(self.collection.norm.number)
-            .bind(subjects)
-            .fetch_all(&mut *self.transaction)
-            .await?)
-    }
-
-    /// The faces of the subjects whose number is a multiple of `stride`, in the same order.
-    pub fn entries(&mut self, stride: i64) -> impl Stream<Item = Result<Entry>> {
-        let select = concat!(
-            "SELECT subject, ",
-            bits_under!("$2"),
-            " FROM faces WHERE collection = $1 AND subject % $3 = 0 ORDER BY subject, id"
-        );
-        query_as(select)
-            .bind(self.collection.id)
-            .bind(self.collection.norm.number)
-            .bind(stride)
-            .fetch(&mut *self.transaction)
-            .err_into()
+    async fn take(mut link: Link, collection: i64) -> Result<Option<Self>> {
+        // Sorting a whole collection would spill it to disk, when an index already has it in order.
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+                     SET LOCAL enable_sort = off; SET LOCAL jit = off";
+        link.begin(begin).await?;
+        let select = query_as("SELECT * FROM collections WHERE id = $1").bind(collection);
+        let collection = select.fetch_optional(&mut link).await?;
+        Ok(collection.map(|collection| Self { link, collection }))
     }
 
     pub fn export(&mut self) -> impl Stream<Item = Result<ExportRow>> {
@@ -134,7 +80,7 @@ impl Snapshot {
         query_as(select)
             .bind(self.collection.id)
             .bind(self.collection.norm.number)
-            .fetch(&mut *self.transaction)
+            .fetch(&mut self.link)
             .err_into()
     }
 }

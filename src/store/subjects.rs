@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, PgConnection, Row, query, query_as, query_scalar};
+use sqlx::{FromRow, Row, query, query_as, query_scalar};
 
 use super::connection::Store;
 use super::error::Result;
+use super::link::Link;
 use super::writer::Writer;
+use crate::collection::Collection;
 
 #[derive(Clone, Debug)]
 pub struct Subject {
@@ -29,12 +31,10 @@ impl FromRow<'_, PgRow> for Subject {
     }
 }
 
-/// A subject as a caller names it, whether or not it exists.
-#[derive(Clone, Copy)]
-pub struct NamedSubject<'a> {
-    pub name: &'a str,
-    /// `None` leaves the subject's own as it is.
-    pub metadata: Option<&'a RawValue>,
+/// A subject that a write has named, and found to be there.
+pub struct KnownSubject {
+    pub id: i64,
+    pub metadata: Option<Box<RawValue>>,
 }
 
 /// `$1` is the collection.
@@ -49,15 +49,11 @@ macro_rules! select_subjects_where {
     };
 }
 
-async fn subject(
-    database: &mut PgConnection,
-    collection: i64,
-    name: &str,
-) -> Result<Option<Subject>> {
+async fn subject(link: &mut Link, collection: i64, name: &str) -> Result<Option<Subject>> {
     let select = query_as(select_subjects_where!("name = $2"))
         .bind(collection)
         .bind(name);
-    Ok(select.fetch_optional(database).await?)
+    Ok(select.fetch_optional(link).await?)
 }
 
 /// A regular expression for `text` in any case. Case is folded here, because what the database
@@ -78,89 +74,89 @@ fn pattern_in_any_case(text: &str) -> String {
 }
 
 impl Store {
-    pub async fn subject(&self, collection: i64, name: &str) -> Result<Option<Subject>> {
-        subject(&mut *self.reader().await?, collection, name).await
+    pub async fn subject(&self, collection: &Collection, name: &str) -> Result<Option<Subject>> {
+        subject(
+            &mut self.reader(&collection.name).await?,
+            collection.id,
+            name,
+        )
+        .await
     }
 
     /// In order of name, those that contain `search` in any case.
     pub async fn subjects(
         &self,
-        collection: i64,
+        collection: &Collection,
         after: &str,
         search: &str,
         limit: usize,
     ) -> Result<Vec<Subject>> {
+        let mut link = self.scanner(&collection.name).await?;
         Ok(query_as(select_subjects_where!(
             "name > $2 AND name ~ $3 ORDER BY name LIMIT $4"
         ))
-        .bind(collection)
+        .bind(collection.id)
         .bind(after)
         .bind(pattern_in_any_case(search))
         .bind(limit as i64)
-        .fetch_all(&mut *self.reader().await?)
+        .fetch_all(link.through(collection.rows()))
+        .await?)
+    }
+
+    /// In order.
+    pub async fn names(
+        &self,
+        collection: &Collection,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>> {
+        Ok(query_scalar(
+            "SELECT name FROM subjects WHERE collection = $1 AND name > $2 ORDER BY name LIMIT $3",
+        )
+        .bind(collection.id)
+        .bind(after)
+        .bind(limit as i64)
+        .fetch_all(&mut self.reader(&collection.name).await?)
         .await?)
     }
 }
 
 impl Writer {
     pub async fn subject(&mut self, name: &str) -> Result<Option<Subject>> {
-        subject(&mut self.transaction, self.collection.id, name).await
+        subject(&mut self.link, self.collection.id, name).await
     }
 
     pub async fn all_subject_ids(&mut self) -> Result<Vec<i64>> {
         Ok(
             query_scalar("SELECT id FROM subjects WHERE collection = $1")
                 .bind(self.collection.id)
-                .fetch_all(&mut *self.transaction)
+                .fetch_all(self.link.through(self.collection.rows()))
                 .await?,
         )
     }
 
-    /// The id of each subject, in order. Those that are not there yet are made, with the next ids.
-    /// Where a name stands several times, its last metadata counts.
-    pub async fn ensure_subjects(&mut self, subjects: &[NamedSubject<'_>]) -> Result<Vec<i64>> {
-        let known = self.ids_by_name(subjects).await?;
-        let mut id_of: HashMap<&str, i64> = known
-            .iter()
-            .map(|(name, id)| (name.as_str(), *id))
-            .collect();
-        let mut ids = Vec::with_capacity(subjects.len());
-        let mut new_names = Vec::new();
-        let mut metadata_of = HashMap::new();
-        for subject in subjects {
-            let id = *id_of.entry(subject.name).or_insert_with(|| {
-                new_names.push(subject.name);
-                self.collection.last_subject + new_names.len() as i64
-            });
-            ids.push(id);
-            if let Some(metadata) = subject.metadata {
-                metadata_of.insert(id, metadata.get());
-            }
-        }
-        let new_metadata: Vec<Option<&str>> = new_names
-            .iter()
-            .map(|name| metadata_of.remove(&id_of[name]))
-            .collect();
-        if !new_names.is_empty() {
-            self.insert_subjects(&new_names, &new_metadata).await?;
-        }
-        if !metadata_of.is_empty() {
-            self.replace_metadata(&metadata_of).await?;
-        }
-        Ok(ids)
-    }
-
-    async fn ids_by_name(&mut self, subjects: &[NamedSubject<'_>]) -> Result<Vec<(String, i64)>> {
-        Ok(
-            query_as("SELECT name, id FROM subjects WHERE collection = $1 AND name = ANY($2)")
-                .bind(self.collection.id)
-                .bind(Vec::from_iter(subjects.iter().map(|subject| subject.name)))
-                .fetch_all(&mut *self.transaction)
-                .await?,
+    /// By name, those that are there.
+    pub async fn known_subjects(
+        &mut self,
+        names: &[&str],
+    ) -> Result<HashMap<String, KnownSubject>> {
+        let rows: Vec<(String, i64, Option<Box<RawValue>>)> = query_as(
+            "SELECT name, id, metadata FROM subjects WHERE collection = $1 AND name = ANY($2)",
         )
+        .bind(self.collection.id)
+        .bind(names)
+        .fetch_all(&mut self.link)
+        .await?;
+        let by_name = |(name, id, metadata)| (name, KnownSubject { id, metadata });
+        Ok(rows.into_iter().map(by_name).collect())
     }
 
-    async fn insert_subjects(&mut self, names: &[&str], metadata: &[Option<&str>]) -> Result<()> {
+    /// They get the next ids, in order.
+    pub async fn insert_subjects(
+        &mut self,
+        names: &[&str],
+        metadata: &[Option<&str>],
+    ) -> Result<()> {
         query(
             "INSERT INTO subjects SELECT $1, $2 + place, name, metadata::json
              FROM unnest($3::text[], $4::text[]) WITH ORDINALITY AS new (name, metadata, place)",
@@ -169,13 +165,13 @@ impl Writer {
         .bind(self.collection.last_subject)
         .bind(names)
         .bind(metadata)
-        .execute(&mut *self.transaction)
+        .execute(&mut self.link)
         .await?;
         self.collection.last_subject += names.len() as i64;
         Ok(())
     }
 
-    async fn replace_metadata(&mut self, metadata_of: &HashMap<i64, &str>) -> Result<()> {
+    pub async fn replace_metadata(&mut self, metadata_of: &HashMap<i64, &str>) -> Result<()> {
         query(
             "UPDATE subjects SET metadata = new.metadata::json
              FROM unnest($2::bigint[], $3::text[]) AS new (id, metadata)
@@ -184,7 +180,7 @@ impl Writer {
         .bind(self.collection.id)
         .bind(Vec::from_iter(metadata_of.keys()))
         .bind(Vec::from_iter(metadata_of.values()))
-        .execute(&mut *self.transaction)
+        .execute(&mut self.link)
         .await?;
         Ok(())
     }
@@ -198,7 +194,7 @@ impl Writer {
         .bind(subject.id)
         .bind(&subject.name)
         .bind(subject.metadata.as_deref().map(RawValue::get))
-        .execute(&mut *self.transaction)
+        .execute(&mut self.link)
         .await?;
         Ok(())
     }
@@ -208,7 +204,7 @@ impl Writer {
         let deleted = query("DELETE FROM subjects WHERE collection = $1 AND id = ANY($2)")
             .bind(self.collection.id)
             .bind(ids)
-            .execute(&mut *self.transaction)
+            .execute(&mut self.link)
             .await?;
         Ok(deleted.rows_affected() as usize)
     }

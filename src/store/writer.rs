@@ -2,23 +2,30 @@
 //! no gaps.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use sqlx::types::Json;
-use sqlx::{PgTransaction, query, query_as};
+use sqlx::{query, query_as};
 
 use super::connection::Store;
 use super::error::Result;
-use super::records::{ContentsRecord, NormTagRecord, RenormRecord, SettingsRecord};
+use super::link::Link;
+use super::records::{
+    ContentsRecord, NormTagRecord, RenormRecord, SettingsRecord, changed_settings,
+};
 use crate::collection::{Collection, Revision, Settings};
 
 /// A replica that is further behind than this many writes loads the gallery again.
 const CHANGES_KEPT: i64 = 1024;
+/// The `lock_timeout` below.
+const LONGEST_WAIT_FOR_LOCK: Duration = Duration::from_secs(30);
 
 /// Nothing is stored unless it is committed.
 pub struct Writer {
-    pub(super) transaction: PgTransaction<'static>,
+    pub(super) link: Link,
     /// The row as it will be saved.
     pub collection: Collection,
+    settings_when_locked: Settings,
     /// Those whose faces have changed.
     pub(super) changed_subjects: BTreeSet<i64>,
 }
@@ -27,10 +34,12 @@ impl Store {
     /// Locks the collection, if there is one. With `if_missing`, it is first made with those
     /// settings if there is none.
     pub async fn write(&self, name: &str, if_missing: Option<Settings>) -> Result<Option<Writer>> {
-        // A replica that freezes while it holds the lock must not stop the others for good.
+        // A replica that freezes or is cut off while it holds the lock must not stop the others.
         let begin = "BEGIN ISOLATION LEVEL READ COMMITTED;
-                     SET LOCAL idle_in_transaction_session_timeout = '2min'";
-        let mut transaction = self.pool.begin_with(begin).await?;
+                     SET LOCAL idle_in_transaction_session_timeout = '20s';
+                     SET LOCAL lock_timeout = '30s'";
+        let mut link = self.link_for_long().await?;
+        link.begin(begin).await?;
         if let Some(settings) = if_missing {
             query(
                 "INSERT INTO collections (name, settings, model, contents, norm)
@@ -40,15 +49,20 @@ impl Store {
             .bind(Json(SettingsRecord::from(settings)))
             .bind(Json(ContentsRecord::default()))
             .bind(Json(NormTagRecord::default()))
-            .execute(&mut *transaction)
+            .execute(link.waiting(LONGEST_WAIT_FOR_LOCK))
             .await?;
         }
         let lock = query_as("SELECT * FROM collections WHERE name = $1 FOR NO KEY UPDATE");
-        let Some(collection) = lock.bind(name).fetch_optional(&mut *transaction).await? else {
+        let locked: Option<Collection> = lock
+            .bind(name)
+            .fetch_optional(link.waiting(LONGEST_WAIT_FOR_LOCK))
+            .await?;
+        let Some(collection) = locked else {
             return Ok(None);
         };
         Ok(Some(Writer {
-            transaction,
+            link,
+            settings_when_locked: collection.settings,
             collection,
             changed_subjects: BTreeSet::new(),
         }))
@@ -56,6 +70,7 @@ impl Store {
 }
 
 impl Writer {
+    /// Fields that only a later version knows stay in the row.
     pub async fn commit(mut self) -> Result<Collection> {
         let collection = &mut self.collection;
         collection.revision = Revision {
@@ -66,8 +81,9 @@ impl Writer {
             "WITH logged AS (INSERT INTO changes VALUES ($1, $2, $3, $4)),
                   pruned AS (DELETE FROM changes WHERE collection = $1 AND counter = $2 - $5)
              UPDATE collections
-             SET counter = $2, token = $3, settings = $6, model = $7, contents = $8, norm = $9,
-                 renorm = $10, calibration = $11
+             SET counter = $2, token = $3, settings = settings || $6, model = $7,
+                 contents = contents || $8, norm = norm || $9,
+                 renorm = coalesce(renorm, '{}') || $10, calibration = $11
              WHERE id = $1",
         )
         .bind(collection.id)
@@ -75,15 +91,18 @@ impl Writer {
         .bind(collection.revision.token)
         .bind(Vec::from_iter(self.changed_subjects))
         .bind(CHANGES_KEPT)
-        .bind(Json(SettingsRecord::from(collection.settings)))
+        .bind(Json(changed_settings(
+            self.settings_when_locked,
+            collection.settings,
+        )))
         .bind(&collection.model)
         .bind(Json(ContentsRecord::of(collection)))
         .bind(Json(NormTagRecord::from(collection.norm.clone())))
         .bind(collection.renorm.clone().map(RenormRecord::from).map(Json))
         .bind(collection.calibration.map(Json))
-        .execute(&mut *self.transaction)
+        .execute(&mut self.link)
         .await?;
-        self.transaction.commit().await?;
+        self.link.commit().await?;
         Ok(self.collection)
     }
 
@@ -95,8 +114,8 @@ impl Writer {
              DELETE FROM collections WHERE id = $1",
         )
         .bind(self.collection.id)
-        .execute(&mut *self.transaction)
+        .execute(self.link.through(self.collection.rows()))
         .await?;
-        Ok(self.transaction.commit().await?)
+        Ok(self.link.commit().await?)
     }
 }

@@ -100,3 +100,45 @@ impl<'a, const C: usize> FaceSearch<'a, C> {
         bounds.area().sqrt() * (1.0 - off_centre).powi(2)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    use glam::UVec2;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Adds up the pixels that it is given, as if no side were shorter than a network's tile.
+    #[derive(Default)]
+    struct PixelCounter(AtomicU32);
+
+    impl Detector<1> for PixelCounter {
+        fn search_scale(&self, _: Vec2) -> f32 {
+            1.0
+        }
+
+        fn detect(&self, raster: &Raster<1>) -> Vec<Detection> {
+            let pixels = raster.size.max(UVec2::splat(128)).element_product();
+            self.0.fetch_add(pixels, Ordering::Relaxed);
+            Vec::new()
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(12))]
+
+        #[test]
+        fn a_search_costs_a_bounded_number_of_pixels(log_width in 0..=16u32, log_height in 8..=12u32) {
+            let size = UVec2::new(1 << log_width, 1 << log_height.min(24 - log_width));
+            let pixels = vec![[0]; size.element_product() as usize];
+            let counter = PixelCounter::default();
+            let search = FaceSearch::new(&counter, &Raster { size, pixels }.into());
+            for turn in Turn::ALL {
+                search.detections(turn, 0.0);
+            }
+            prop_assert!(counter.0.into_inner() < 10_000_000);
+        }
+    }
+}

@@ -97,6 +97,14 @@ def test_double_take(service: Service, key: str, portrait: Portrait) -> None:
     assert [send(service, key, "DELETE", "faces?subject=ann")[1] for _ in range(2)] == [{"deleted": 1}, {"deleted": 0}]
 
 
+def test_the_tutorials_requests(service: Service, key: str, portrait: Portrait) -> None:
+    file = {"file": ("x.jpg", saved(portrait(0, 0)))}
+    assert send(service, key, "POST", "subjects/", json={"subject": "Ann"})[0] == 201
+    assert send(service, key, "POST", "faces/?subject=Ann", files=file)[0] == 201
+    assert send(service, key, "POST", "faces", files=file, data={"subject": "Zoë"})[1]["subject"] == "Zoë"
+    assert send(service, key, "GET", "subjects/")[1] == {"subjects": ["Ann", "Zoë"]}
+
+
 def test_the_javascript_sdks_requests(service: Service, key: str, portrait: Portrait) -> None:
     photo = {"file": b64encode(saved(portrait(0, 0))).decode()}
     _, face = send(service, key, "POST", "faces?subject=Ann?det_prob_threshold=0.8", json=photo)

@@ -112,6 +112,41 @@ fn every_route_holds_against_every_role_and_against_keys_of_another_collection()
 }
 
 #[test]
+fn every_route_refuses_a_query_parameter_that_it_does_not_know() {
+    let server = Server::start();
+    let own = server.make("own", json!({}));
+    own.enroll("Ann", photo(0, 0));
+    for route in routes(&server) {
+        let path = format!("{}?dry_run=true", route.path);
+        let reply = server.call(&route.method, &path, "");
+        reply.problem(400, "bad_request", "dry_run");
+    }
+    let with_body = own.call("DELETE", "", json!({"subject": "Ann"}));
+    with_body.problem(400, "bad_request", "no body");
+    assert_eq!(own.collection()["faces"], 1);
+}
+
+#[test]
+fn keys_are_listed_in_pages() {
+    let server = Server::start();
+    server.database.execute(
+        "INSERT INTO keys (id, hash, role)
+         SELECT gen_random_uuid(), int4send(number), 'match' FROM generate_series(1, 1500) number",
+    );
+    let first = server.get("/v1/keys").json(200);
+    let cursor = first["next_cursor"].as_str().unwrap();
+    let second = server.get(&format!("/v1/keys?cursor={cursor}")).json(200);
+    assert_eq!(
+        [length(&first["keys"]), length(&second["keys"])],
+        [1000, 500]
+    );
+    assert_eq!(second["next_cursor"], Value::Null);
+
+    let listed = succeeds(&mut server.command(&["keys", "list"])).stdout;
+    assert_eq!(listed.lines().count(), 1500);
+}
+
+#[test]
 fn a_match_key_sees_decisions_only_and_stops_when_revoked_on_any_replica() {
     let server = Server::start();
     let replica = Server::on(&server.database, &[]);

@@ -57,7 +57,6 @@ fn a_bad_setting_stops_the_start_and_is_named() {
 
     fails_naming(command().arg("--config").arg(&file), "wrokers");
     fails_naming(command().args(["--config", "missing.toml"]), "missing.toml");
-    fails_naming(command().env("LIKENESS_QUEU", "2"), "queu");
     fails_naming(command().env("LIKENESS_QUEUE", "many"), "QUEUE");
     fails_naming(command().env("LIKENESS_ADMIN_KEY", "1234"), "admin_key");
     fails_naming(command().env("LIKENESS_KERNEL", "mmx"), "kernel");

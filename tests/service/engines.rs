@@ -6,10 +6,10 @@ use image::ImageFormat;
 
 use crate::support::bodies::by_embedding;
 use crate::support::faces::{embedding, embedding_lines, saved, scene};
-use crate::support::hub::{Files, Hub};
+use crate::support::hub::{Hub, damaged_models};
 use crate::support::server::likeness;
 use crate::support::steps::{enroll_people, import};
-use crate::support::wheels::models_folder;
+use crate::support::wheels::{MODELS, models_folder};
 use crate::support::*;
 
 #[test]
@@ -66,7 +66,7 @@ fn default_follows_the_models_only_while_it_is_empty_and_a_replica_without_them_
     let classic = neural.make("classic", json!({"engine": "gabor"}));
     classic.enroll("Ann", photo(0, 0));
 
-    let restarted = Server::on(&plain.database, &[]);
+    let restarted = Server::ready_or_not(&plain.database, &[]);
     for replica in [&plain, &restarted] {
         let identified = replica.post("identify", photo(0, 0));
         identified.problem(503, "engine_unavailable", "models pull");
@@ -74,6 +74,10 @@ fn default_follows_the_models_only_while_it_is_empty_and_a_replica_without_them_
         enrolled.problem(503, "engine_unavailable", "models pull");
         let face = replica.within("classic").identify(photo(0, 0));
         assert_eq!(face["subject"], "Ann");
+        eventually("it says what it lacks", || {
+            let readiness = replica.get("/readyz");
+            readiness.status == 503 && readiness.text().contains("`neural` engine's models")
+        });
     }
 
     let neural_template = json!({"template": neural.encode(photo(0, 0))["template"]});
@@ -86,7 +90,7 @@ fn default_follows_the_models_only_while_it_is_empty_and_a_replica_without_them_
     plain
         .database
         .execute("UPDATE collections SET model = 'gabor-other' WHERE name = 'classic'");
-    Server::on(&plain.database, &[])
+    Server::ready_or_not(&plain.database, &[])
         .within("classic")
         .post("identify", photo(0, 0))
         .problem(503, "engine_unavailable", "gabor-other");
@@ -95,8 +99,8 @@ fn default_follows_the_models_only_while_it_is_empty_and_a_replica_without_them_
 #[test]
 fn pull_keeps_only_whole_files_with_the_right_hash_and_honours_a_proxy() {
     let folder = tempfile::tempdir().unwrap();
-    let hub = Hub::serving(Files::Damaged);
-    let proxy = Hub::serving(Files::Whole);
+    let hub = Hub::serving(damaged_models());
+    let proxy = Hub::serving(MODELS.clone());
     let pull = || {
         let mut command = likeness(folder.path());
         command

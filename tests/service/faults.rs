@@ -1,12 +1,11 @@
 //! Crashes, outages and clients that misbehave.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use image::ImageFormat;
 use nix::sys::signal::{Signal, killpg};
@@ -14,6 +13,7 @@ use nix::unistd::Pid;
 
 use crate::support::bodies::{by_embedding, by_random_template};
 use crate::support::faces::{embedding_lines, saved, scene};
+use crate::support::raw::{connect, read_until_the_service_hangs_up, start_call};
 use crate::support::server::{ADMIN_KEY, likeness, serve};
 use crate::support::steps::{make_with_embeddings, reports_metric};
 use crate::support::*;
@@ -153,50 +153,23 @@ fn a_database_restored_to_the_same_count_of_writes_is_noticed() {
     assert!(reports_metric(&server, "likeness_gallery_loads_total", 2));
 }
 
-fn connect(server: &Server) -> TcpStream {
-    TcpStream::connect(server.url.trim_start_matches("http://")).unwrap()
-}
-
-/// Sends a request whose body may be shorter than it declares, and reads no answer.
-fn start_post(server: &Server, path: &str, declared_length: usize, body: &[u8]) -> TcpStream {
-    let mut stream = connect(server);
-    write!(
-        stream,
-        "POST {DEFAULT}/{path} HTTP/1.1\r\n\
-         Host: x\r\n\
-         Authorization: Bearer {ADMIN_KEY}\r\n\
-         Content-Length: {declared_length}\r\n\r\n"
-    )
-    .unwrap();
-    stream.write_all(body).unwrap();
-    stream
-}
-
-#[track_caller]
-fn read_until_the_service_hangs_up(mut stream: TcpStream) -> String {
-    stream
-        .set_read_timeout(Some(Duration::from_secs(90)))
-        .unwrap();
-    let mut answer = String::new();
-    stream
-        .read_to_string(&mut answer)
-        .expect("the service hangs up");
-    answer
-}
-
 #[test]
 fn clients_that_hang_up_or_stall_cost_nothing() {
     let server = Server::start();
-    let stalled_body = start_post(&server, "identify", 1000, b"abc");
+    let stalled_body = start_call(&server, "POST", "identify", 1000, b"abc");
     let mut stalled_head = connect(&server);
     stalled_head.write_all(b"POST /v1").unwrap();
+    let idle_since = Instant::now();
+    let mut idle = connect(&server);
+    idle.write_all(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+        .unwrap();
 
     // Each client hangs up a little later than the last, and every fourth sends half a photo.
     for round in 0..120 {
         let face = photo(round % 13, round % 10);
         let sent = if round % 4 == 0 { &face[..5000] } else { &face };
         let path = format!("subjects/s{round}/faces");
-        let stream = start_post(&server, &path, face.len(), sent);
+        let stream = start_call(&server, "POST", &path, face.len(), sent);
         thread::sleep(Duration::from_micros(150 * round as u64));
         drop(stream);
     }
@@ -204,6 +177,12 @@ fn clients_that_hang_up_or_stall_cost_nothing() {
 
     let answer = read_until_the_service_hangs_up(stalled_body);
     assert!(answer.starts_with("HTTP/1.1 408"), "{answer:?}");
+    // A load balancer keeps a connection for 60 s.
+    thread::sleep(Duration::from_secs(61).saturating_sub(idle_since.elapsed()));
+    idle.write_all(b"GET /healthz HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n")
+        .unwrap();
+    let answers = read_until_the_service_hangs_up(idle);
+    assert_eq!(answers.matches("200 OK").count(), 2);
     read_until_the_service_hangs_up(stalled_head);
 
     server.database.assert_consistent("default");

@@ -4,7 +4,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use crate::support::bodies::{by_embedding, by_random_template};
-use crate::support::steps::{enroll_people, make_with_embeddings, patch};
+use crate::support::faces::embedding;
+use crate::support::steps::{enroll_people, import, make_with_embeddings, patch};
 use crate::support::*;
 
 /// Deletes, merges or enrolls one of twelve subjects, who may not exist.
@@ -73,12 +74,12 @@ fn one_subject_with_many_photos_does_not_become_the_average_face() {
     let server = Server::start();
     let probe_bits_with = |anns_photos: usize| {
         let collection = server.make(&format!("with{anns_photos}"), json!({}));
-        for shot in 0..anns_photos {
+        for shot in 10 - anns_photos..10 {
             collection.enroll("Ann", photo(0, shot));
         }
-        collection.enroll("Bo", photo(1, 0));
+        enroll_people(&collection, 1..9);
         collection.post("renorm", "").json(202);
-        collection.encode(photo(2, 0))["template"]["bits"].take()
+        collection.encode(photo(9, 0))["template"]["bits"].take()
     };
     assert_eq!(probe_bits_with(10), probe_bits_with(3));
 }
@@ -98,6 +99,76 @@ fn a_collection_with_faces_that_have_no_features_keeps_its_norm() {
 
     server.delete("subjects/by%20template").json(204);
     assert_eq!(server.post("renorm", "").json(202)["norm"], 2);
+}
+
+fn norm_number(collection: &Client) -> u64 {
+    collection.collection()["norm"].as_u64().unwrap()
+}
+
+#[test]
+fn subjects_without_faces_do_not_count() {
+    let server = Server::start();
+    let name = |number| format!("{}\n", json!({"subject": format!("{number}")}));
+    import(&server, &String::from_iter((0..10_000).map(name)));
+    let unnamed = server.make("unnamed", json!({}));
+    for collection in [&server, &unnamed] {
+        enroll_people(collection, 0..20);
+    }
+    assert_eq!(norm_number(&server), 3);
+    assert_eq!(
+        server.collection()["thresholds"],
+        unnamed.collection()["thresholds"]
+    );
+    server.database.assert_consistent("default");
+}
+
+#[test]
+fn the_norm_follows_who_is_there_now_and_their_later_photos() {
+    let server = Server::start();
+    let collection = make_with_embeddings(&server, "c", 100);
+    let first = norm_number(&collection);
+    for person in 0..100 {
+        collection.delete(&format!("subjects/p{person}")).json(204);
+    }
+    let enroll_all = |shot| {
+        for person in 100..116 {
+            collection.enroll(&format!("p{person}"), by_embedding(person, shot));
+        }
+    };
+    enroll_all(0);
+    assert_eq!(norm_number(&collection), first + 2);
+    enroll_all(1);
+    assert_eq!(norm_number(&collection), first + 3);
+}
+
+fn at_unit_length(values: Vec<f32>) -> Vec<f32> {
+    let length = values.iter().map(|value| value * value).sum::<f32>().sqrt();
+    values.into_iter().map(|value| value / length).collect()
+}
+
+#[test]
+fn an_export_does_not_give_back_someone_who_was_erased() {
+    let server = Server::start();
+    let collection = make_with_embeddings(&server, "c", 64);
+    collection.delete("subjects/p0").json(204);
+    let export = collection.get("export").text();
+    let header: Value = serde_json::from_str(export.lines().next().unwrap()).unwrap();
+    assert_eq!(header["collection"]["norm"]["subjects"], 64);
+
+    let mean = header["collection"]["norm_values"]["mean"].clone();
+    let mean: Vec<f32> = serde_json::from_value(mean).unwrap();
+    let mut sum_less_others = Vec::from_iter(mean.iter().map(|mean| 64.0 * mean));
+    for other in 1..64 {
+        for (sum, value) in sum_less_others
+            .iter_mut()
+            .zip(at_unit_length(embedding(other, 0)))
+        {
+            *sum -= value;
+        }
+    }
+    collection.enroll("p0", by_embedding(0, 0));
+    let verified = collection.verify("p0", json!({"features": sum_less_others}));
+    assert_eq!(verified["match"], false, "{verified}");
 }
 
 #[track_caller]

@@ -138,6 +138,18 @@ fn a_bad_line_is_reported_by_number_with_all_before_it_stored_and_none_after() {
 }
 
 #[test]
+fn a_line_past_the_limit_is_refused_wherever_it_stands() {
+    let server = Server::start();
+    let long_line = format!("{}{}", good_line(1), " ".repeat((8 << 20) + 10)).replacen('\n', "", 1);
+    let lines = format!("{}\n{long_line}\n", good_line(0).trim());
+    let problem = server
+        .post("import", lines.as_str())
+        .problem(413, "too_large", "8 MiB");
+    assert_eq!(problem["line"], 2);
+    assert_eq!(server.collection()["faces"], 1);
+}
+
+#[test]
 fn a_folder_import_lists_refused_photos_and_can_be_run_again() {
     let server = Server::start();
     let folder = server.folder.path().join("photos");

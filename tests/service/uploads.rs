@@ -2,7 +2,7 @@
 //! other encoders.
 
 use image::ImageFormat::{Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
-use image::{DynamicImage, GrayImage, Luma, Rgb, RgbImage};
+use image::{DynamicImage, GrayImage, Luma, Rgb, RgbImage, imageops};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -27,6 +27,16 @@ struct Upload {
     bytes: Vec<u8>,
 }
 
+/// The JPEG `file` with the Exif block of `other` after its own.
+fn with_second_exif(file: &[u8], other: &[u8]) -> Vec<u8> {
+    let exif_block = |jpeg: &[u8]| {
+        let start = jpeg.windows(4).position(|bytes| bytes == b"Exif").unwrap() - 4;
+        start..start + 2 + usize::from(jpeg[start + 3])
+    };
+    let (head, rest) = file.split_at(exif_block(file).end);
+    [head, &other[exif_block(other)], rest].concat()
+}
+
 /// The portrait in every format and orientation, and its JPEG file with bytes that do not belong.
 fn portrait_uploads(jpeg: &[u8]) -> Vec<Upload> {
     let mut uploads = Vec::new();
@@ -46,6 +56,16 @@ fn portrait_uploads(jpeg: &[u8]) -> Vec<Upload> {
     add("grey JPEG", saved(portrait().into_luma8(), Jpeg));
     add("cut out", saved(cut_out_portrait(), Png));
     add("a video after the end", [jpeg, &[7; 5000]].concat());
+    let without_end_marker = &jpeg[..jpeg.len() - 2];
+    add("no end marker", without_end_marker.to_vec());
+    add(
+        "a trailer and no end marker",
+        [without_end_marker, b"\0\0SEFH\xff\x9c\0\0SEFT"].concat(),
+    );
+    add(
+        "two Exif blocks",
+        with_second_exif(&tagged(portrait(), 6, Jpeg), &tagged(portrait(), 1, Jpeg)),
+    );
     add(
         "stray bytes between segments",
         [&jpeg[..20], &[0; 6], &jpeg[20..]].concat(),
@@ -89,6 +109,9 @@ fn sideways_tilted_and_huge_photos_verify() {
         saved(portrait().rotate180(), Jpeg),
         saved(portrait().rotate270(), Jpeg),
         saved(tilted_portrait(15.0), Jpeg),
+        saved(tilted_portrait(30.0), Jpeg),
+        saved(tilted_portrait(45.0), Jpeg),
+        saved(tilted_portrait(-45.0), Jpeg),
         tagged(from_a_phone.into(), 6, Jpeg),
     ];
 
@@ -98,6 +121,42 @@ fn sideways_tilted_and_huge_photos_verify() {
             let verified = collection.verify("Ann", file.clone());
             assert_eq!(verified["match"], true, "{number}");
         }
+    }
+}
+
+#[test]
+fn a_sideways_or_tilted_face_is_found_beside_an_upright_one() {
+    let server = Server::neural();
+    for collection in both_engines(&server) {
+        for turned in [portrait().rotate90().into_luma8(), tilted_portrait(45.0)] {
+            let mut both = scene(700, 400, &[(1, 30, 60, 2.0)]);
+            imageops::overlay(&mut both, &turned, 300, 0);
+            let faces = collection.post("identify", saved(both, Jpeg)).json(200)["faces"].take();
+            assert_eq!(length(&faces), 2, "{faces}");
+            assert!(faces[0]["subject"] == "Ann" || faces[1]["subject"] == "Ann");
+        }
+    }
+}
+
+/// The first person's portrait, with a small and faint one of this person.
+fn identity_card(faint_person: usize) -> Vec<u8> {
+    let mut card = scene(700, 400, &[(0, 30, 60, 2.5), (faint_person, 500, 200, 1.1)]);
+    for (x, _, Luma([tone])) in card.enumerate_pixels_mut() {
+        if x > 400 {
+            *tone = 140 + *tone / 3;
+        }
+    }
+    saved(card, Jpeg)
+}
+
+#[test]
+fn an_identity_card_has_one_face_unless_the_small_one_is_another_person() {
+    let server = Server::neural();
+    for collection in both_engines(&server) {
+        let enrolled = collection.enroll("card", identity_card(0));
+        assert!(enrolled["box"]["x"].as_i64().unwrap() < 400);
+        let refusal = collection.post("subjects/card/faces", identity_card(1));
+        refusal.problem(422, "several_faces", "several");
     }
 }
 
@@ -113,7 +172,7 @@ fn pictures_of_no_one_have_no_face() {
         saved(skin, Png),
         saved(noise, Png),
         saved(GrayImage::new(1, 1), Png),
-        saved(GrayImage::new(9000, 2), Png),
+        saved(GrayImage::new(65_535, 1), Png),
         saved(GrayImage::new(3, 500), Png),
         saved(GrayImage::new(200, 200), Png),
     ];
@@ -149,6 +208,10 @@ fn input_past_a_limit_or_cut_short_is_refused_by_name() {
     }
     identify(b"P5 30000 30000 255 ").problem(413, "too_many_pixels", "120 megapixels");
     identify(b"P5 100000000 1 255 ").problem(413, "too_many_pixels", "a side");
+    let nearly_whole = saved(portrait(), Jpeg);
+    identify(&nearly_whole[..nearly_whole.len() - 40]).problem(422, "bad_image", "cut short");
+    identify(b"P6 10950 10950 65535 ").problem(413, "too_many_pixels", "512 MiB");
+    identify(b"\0\0\0\x0cjP  \r\n\x87\n").problem(422, "bad_image", "JPEG 2000");
     identify(b"%PDF-1.7").problem(422, "bad_image", "HEIC");
     let too_large = vec![0; 33 << 20];
     identify(&too_large).problem(413, "too_large", "limit");

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_TYPE, IF_NONE_MATCH};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -55,6 +55,12 @@ async fn list_collections(
 #[utoipa::path(
     put,
     path = "/v1/collections/{collection}",
+    params((
+        "If-None-Match" = Option<String>,
+        Header,
+        nullable = false,
+        description = "`*` makes the collection only if it is new, and gives 412 otherwise",
+    )),
     request_body = CollectionSettingsJson,
     responses(
         (status = 201, description = "It was made", body = CollectionJson),
@@ -64,12 +70,17 @@ async fn list_collections(
 async fn put_collection(
     State(service): State<Arc<Service>>,
     caller: MayAdminister,
+    headers: HeaderMap,
     JsonBody(settings): JsonBody<CollectionSettingsJson>,
 ) -> Result<(StatusCode, Json<CollectionJson>)> {
-    let saved = service
-        .collections
-        .put(&caller.collection, settings.into())
-        .await?;
+    let collections = &service.collections;
+    let saved = if headers.get(IF_NONE_MATCH).is_some_and(|tags| tags == "*") {
+        collections
+            .create(&caller.collection, settings.into())
+            .await?
+    } else {
+        collections.put(&caller.collection, settings.into()).await?
+    };
     let status = if saved.was_made {
         StatusCode::CREATED
     } else {

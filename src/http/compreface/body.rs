@@ -37,6 +37,11 @@ impl FromRequest<App> for UploadedImages {
 }
 
 impl UploadedImages {
+    /// A field of the form that is no file.
+    pub fn take_text(&mut self, name: &str) -> Option<String> {
+        String::from_utf8(self.files.remove(name)?).ok()
+    }
+
     pub fn take(&mut self, name: &str) -> Result<Input> {
         self.files.remove(name).map(Input::Image).ok_or_else(|| {
             CompreFaceCode::MissingPart.bad_request(format!("Required part {name} is missing"))

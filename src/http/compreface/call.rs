@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::error::{CompreFaceCode, CompreFaceError, Result};
 use crate::http::access::text_in_path;
 use crate::http::app::App;
-use crate::service::{Code, Name, Service};
+use crate::service::{Code, Grant, Name, Service, Target};
 use crate::store::Role;
 
 /// The options that the JavaScript SDK joins with further question marks.
@@ -22,13 +22,11 @@ const SDK_OPTIONS: [&str; 5] = [
     "face_plugins",
     "status",
 ];
-/// Of the names that contain a name, the most that are searched for it in another case.
-const MAX_SIMILAR_NAMES: usize = 10_000;
 
 /// An authorised call: its key's collection, and its parameters from the path and the query.
 pub struct CompreFaceCall {
     pub service: Arc<Service>,
-    pub collection: Name,
+    pub collection: Target,
     pub subject_in_path: String,
     /// Nil for an id that is no UUID, since no face has either.
     pub face_id: Uuid,
@@ -39,15 +37,17 @@ impl FromRequestParts<App> for CompreFaceCall {
     type Rejection = CompreFaceError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let collection = collection_of_key(&parts.headers, &app.service).await?;
-        parts.extensions.insert(collection.clone());
+        let (collection, grant) = collection_of_key(&parts.headers, &app.service).await?;
+        let target = Target::new(collection.clone(), grant.key);
+        parts.extensions.insert(grant);
+        parts.extensions.insert(collection);
         let query = parse_query(&parts.uri)
             .ok_or_else(|| CompreFaceCode::BadValue.bad_request("the query string is malformed"))?;
         let subject_in_path = text_in_path(parts, "subject").await?;
         let id_in_path = text_in_path(parts, "id").await?;
         Ok(Self {
             service: app.service.clone(),
-            collection,
+            collection: target,
             subject_in_path,
             face_id: id_in_path.parse().unwrap_or_default(),
             query,
@@ -55,7 +55,7 @@ impl FromRequestParts<App> for CompreFaceCall {
     }
 }
 
-async fn collection_of_key(headers: &HeaderMap, service: &Service) -> Result<Name> {
+async fn collection_of_key(headers: &HeaderMap, service: &Service) -> Result<(Name, Grant)> {
     let Some(key) = headers.get("x-api-key") else {
         return Err(CompreFaceCode::MissingHeader.bad_request("Missing header: x-api-key"));
     };
@@ -67,7 +67,7 @@ async fn collection_of_key(headers: &HeaderMap, service: &Service) -> Result<Nam
     };
     let collection = Name::new(collection)?;
     grant.allows(Role::Write, Some(&collection))?;
-    Ok(collection)
+    Ok((collection, grant))
 }
 
 fn parse_query(uri: &Uri) -> Option<HashMap<String, String>> {
@@ -100,26 +100,11 @@ impl CompreFaceCall {
         }
     }
 
-    /// CompreFace ignores case, so this is the name of the subject that has `name` in any case, or
-    /// else `name` itself.
+    /// CompreFace ignores case.
     pub async fn resolve_subject(&self, name: &str) -> Result<Name> {
-        let name = Name::new(name)?;
-        match self.service.subjects.get(&self.collection, &name).await {
-            Ok(_) => return Ok(name),
-            Err(fault) if fault.code == Code::NotFound => {}
-            Err(fault) => return Err(fault.into()),
-        }
-        let similar = self
-            .service
-            .subjects
-            .list(&self.collection, "", &name, MAX_SIMILAR_NAMES)
-            .await?;
-        let lowercase = name.to_lowercase();
-        for subject in similar {
-            if subject.name.to_lowercase() == lowercase {
-                return Ok(Name::new(&subject.name)?);
-            }
-        }
-        Ok(name)
+        let subjects = &self.service.subjects;
+        Ok(subjects
+            .name_in_any_case(&self.collection, Name::new(name)?)
+            .await?)
     }
 }

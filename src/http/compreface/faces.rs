@@ -22,7 +22,9 @@ pub async fn enroll(
     call: CompreFaceCall,
     mut images: UploadedImages,
 ) -> Result<(StatusCode, Json<Value>)> {
-    let subject = required_subject(&call).await?;
+    let in_form = images.take_text("subject");
+    let subject =
+        required_subject(&call, call.query_text("subject").or(in_form.as_deref())).await?;
     let enrollment = Enrollment {
         subject: subject.clone(),
         metadata: None,
@@ -63,7 +65,7 @@ pub async fn list(call: CompreFaceCall) -> Result<Json<Value>> {
 }
 
 pub async fn delete_of_subject(call: CompreFaceCall) -> Result<Json<Value>> {
-    let subject = required_subject(&call).await?;
+    let subject = required_subject(&call, call.query_text("subject")).await?;
     let deleted = match call
         .service
         .subjects
@@ -102,8 +104,8 @@ pub async fn delete_many(
 }
 
 /// A missing name must never stand for every subject.
-async fn required_subject(call: &CompreFaceCall) -> Result<Name> {
-    let Some(name) = call.query_text("subject") else {
+async fn required_subject(call: &CompreFaceCall, name: Option<&str>) -> Result<Name> {
+    let Some(name) = name else {
         let message = "Required parameter subject is missing";
         return Err(CompreFaceCode::MissingParameter.bad_request(message));
     };

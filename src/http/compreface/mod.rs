@@ -43,7 +43,9 @@ fn recognition_routes() -> Router<App> {
                 .get(subjects::list)
                 .delete(subjects::delete_all),
         )
-        .route("/subjects/", get(subjects::list))
+        // A blank name must never stand for every subject, so these two take no DELETE.
+        .route("/subjects/", post(subjects::create).get(subjects::list))
+        .route("/faces/", post(faces::enroll).get(faces::list))
         .route(
             "/subjects/{subject}",
             put(subjects::rename).delete(subjects::delete),
@@ -58,4 +60,5 @@ fn recognition_routes() -> Router<App> {
         .route("/faces/{id}", delete(faces::delete))
         .route("/faces/{id}/verify", post(matching::verify_face))
         .route("/recognize", post(matching::recognize))
+        .route("/recognize/", post(matching::recognize))
 }

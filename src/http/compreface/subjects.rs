@@ -7,11 +7,8 @@ use serde_json::{Value, json};
 
 use super::body::CompreFaceBody;
 use super::call::CompreFaceCall;
-use super::error::Result;
+use super::error::{CompreFaceCode, Result};
 use crate::service::{Name, SubjectChange};
-
-/// CompreFace lists all subjects at once.
-const NO_LIMIT: usize = u32::MAX as usize;
 
 #[derive(Deserialize)]
 pub struct SubjectNameJson {
@@ -31,12 +28,7 @@ pub async fn create(
 }
 
 pub async fn list(call: CompreFaceCall) -> Result<Json<Value>> {
-    let subjects = call
-        .service
-        .subjects
-        .list(&call.collection, "", "", NO_LIMIT)
-        .await?;
-    let names: Vec<String> = subjects.into_iter().map(|subject| subject.name).collect();
+    let names = call.service.subjects.names(&call.collection).await?;
     Ok(Json(json!({"subjects": names})))
 }
 
@@ -74,6 +66,10 @@ pub async fn delete(call: CompreFaceCall) -> Result<Json<Value>> {
 }
 
 pub async fn delete_all(call: CompreFaceCall) -> Result<Json<Value>> {
+    if call.query_text("subject").is_some() {
+        let message = "this call deletes every subject; DELETE /subjects/{subject} deletes one";
+        return Err(CompreFaceCode::BadValue.bad_request(message));
+    }
     let deleted = call.service.subjects.delete_all(&call.collection).await?;
     Ok(Json(json!({"deleted": deleted})))
 }

@@ -20,7 +20,13 @@ export async function keys({ collection }) {
   }
 
   async function load() {
-    list.replaceChildren(...(await call("GET", "keys")).keys.map(row));
+    let page = await call("GET", "keys");
+    const rows = page.keys.map(row);
+    while (page.next_cursor) {
+      page = await call("GET", `keys?cursor=${page.next_cursor}`);
+      rows.push(...page.keys.map(row));
+    }
+    list.replaceChildren(...rows);
   }
 
   async function make() {

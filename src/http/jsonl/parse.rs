@@ -146,3 +146,43 @@ fn parse_subject(line: AnyLineJson) -> Result<ImportLine> {
         crop: line.crop,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const FIELD: &str = concat!(
+        r#""(subject|metadata|face_id|box|template|stored_features|crop|image|graph|features|end|"#,
+        r#"likeness_export|collection)":(1|null|"a"|"AAAA"|\[\]|\[1e99\]|\[\[0\]\]|\{\})"#,
+    );
+
+    fn line() -> impl Strategy<Value = String> {
+        let object = prop::collection::vec(FIELD, 0..3);
+        prop_oneof![
+            4 => Just(r#"{"subject":"a"}"#.to_owned()),
+            2 => object.prop_map(|fields| format!("{{{}}}", fields.join(","))),
+            1 => "[ \r\u{feff}]?",
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn a_batch_is_its_lines_up_to_the_first_bad_one(lines in prop::collection::vec(line(), 0..8)) {
+            let batch = parse_batch(lines.join("\n").as_bytes(), 10);
+            let mut expected = Vec::new();
+            for (line, number) in lines.iter().zip(11..) {
+                if !trim_text(line.as_bytes()).is_empty() {
+                    expected.push((number, parse_line(line.as_bytes()).is_ok()));
+                }
+            }
+            let first_bad = expected.iter().position(|&(_, is_good)| !is_good);
+            expected.truncate(first_bad.map_or(expected.len(), |place| place + 1));
+            let found = batch.lines.iter().map(|line| (line.number, line.parsed.is_ok()));
+            prop_assert_eq!(Vec::from_iter(found), expected);
+        }
+    }
+}

@@ -1,6 +1,8 @@
 //! JPEG. The `image` crate fills a truncated one with grey and always converts its colours, so the
 //! decoder behind it is called directly.
 
+use std::borrow::Cow;
+
 use glam::UVec2;
 use image::metadata::Orientation;
 use image::{DynamicImage, GrayImage, RgbImage};
@@ -16,9 +18,7 @@ use super::error::{BadImage, damaged, unsupported};
 /// RGB, and then grey beside it.
 const BYTES_PER_PIXEL: u64 = 4;
 const BITS_PER_SAMPLE: u8 = 8;
-/// Stands in the last pixels until they are decoded. zune-jpeg gives one error for a file that ends
-/// before its last row and for one that ends just after.
-const UNWRITTEN_MARK: &[u8] = b"not yet decoded\0\xff";
+const END_MARKER: &[u8] = b"\xff\xd9";
 
 pub struct Jpeg;
 
@@ -39,7 +39,7 @@ impl Decoder for Jpeg {
 
     fn decode(&self, file: &[u8], wants_grey: bool) -> Result<DecodedImage, BadImage> {
         Ok(DecodedImage {
-            image: OpenJpeg::new(file)?.image(wants_grey)?,
+            image: OpenJpeg::new(&with_end_marker(file)?)?.image(wants_grey)?,
             orientation: orientation(file).unwrap_or(Orientation::NoTransforms),
         })
     }
@@ -47,6 +47,15 @@ impl Decoder for Jpeg {
     fn is_fragile(&self) -> bool {
         false
     }
+}
+
+/// Some cameras write none, and zune-jpeg waits for more input until it meets one. Supplying it is
+/// what libjpeg does. Missing rows are still noticed, but missing scans would not be.
+fn with_end_marker(file: &[u8]) -> Result<Cow<'_, [u8]>, BadImage> {
+    if file.ends_with(END_MARKER) || OpenJpeg::new(file)?.has_several_scans() {
+        return Ok(file.into());
+    }
+    Ok([file, END_MARKER].concat().into())
 }
 
 /// From the first Exif block, as in viewers. zune-jpeg keeps the last.
@@ -76,9 +85,13 @@ impl<'a> OpenJpeg<'a> {
         UVec2::new(self.info.width.into(), self.info.height.into())
     }
 
+    fn has_several_scans(&self) -> bool {
+        self.decoder.buffers_all_coefficients() == Some(true)
+    }
+
     /// A file of several scans keeps all its coefficients until the last.
     fn coefficient_bytes_per_pixel(&self) -> u64 {
-        if self.decoder.buffers_all_coefficients() != Some(true) {
+        if !self.has_several_scans() {
             return 0;
         }
         let coefficient_bytes = if self.info.sof.is_progressive() {
@@ -118,12 +131,9 @@ impl<'a> OpenJpeg<'a> {
         let strict = decoder.options().set_strict_mode(true);
         decoder.set_options(strict.jpeg_set_out_colorspace(colours));
         let mut pixels = vec![0; decoder.output_buffer_size().expect("the headers are read")];
-        let mark = &UNWRITTEN_MARK[..UNWRITTEN_MARK.len().min(pixels.len())];
-        let last_pixels = pixels.len() - mark.len()..;
-        pixels[last_pixels.clone()].copy_from_slice(mark);
         match decoder.decode_into(&mut pixels) {
-            // What follows the last row does not matter: some cameras write no end marker.
-            Err(error) if pixels[last_pixels] == *mark => Err(error.into()),
+            // What follows the last row does not matter.
+            Err(error) if decoder.decoded_output_bytes() != Some(pixels.len()) => Err(error.into()),
             _ => Ok(pixels),
         }
     }

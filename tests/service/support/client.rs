@@ -6,7 +6,7 @@ use ureq::http::Request;
 
 use super::reply::Reply;
 
-pub const DEFAULT: &str = "/v1/collections/default";
+const DEFAULT: &str = "/v1/collections/default";
 pub const ADMIN_KEY: &str = "the-admin-key-of-the-tests";
 
 /// Paths that do not start with a slash are under `collection`.
@@ -15,7 +15,7 @@ pub struct Client {
     agent: ureq::Agent,
     pub url: String,
     pub key: String,
-    collection: String,
+    pub(super) collection: String,
 }
 
 /// A request body.

@@ -25,7 +25,7 @@ static SERVER: LazyLock<(PathBuf, PrivatePostgres)> = LazyLock::new(|| {
     }
     let data_dir = home.join(std::process::id().to_string());
     let server = RUNTIME
-        .block_on(PrivatePostgres::start(&data_dir))
+        .block_on(PrivatePostgres::start(&data_dir, None))
         .unwrap()
         .unwrap();
     (data_dir.join("postgres"), server)
@@ -54,7 +54,7 @@ impl Database {
     pub fn private(data_dir: &std::path::Path) -> (PrivatePostgres, Self) {
         (
             RUNTIME
-                .block_on(PrivatePostgres::start(data_dir))
+                .block_on(PrivatePostgres::start(data_dir, None))
                 .unwrap()
                 .unwrap(),
             Self::at(data_dir.join("postgres")),
@@ -145,7 +145,8 @@ impl Database {
         let own = format!("collection = (SELECT id FROM collections WHERE name = '{collection}')");
         let counted: Vec<Features> = self.column(&format!(
             "SELECT features FROM (
-                 SELECT features, row_number() OVER (PARTITION BY subject ORDER BY id) AS place
+                 SELECT features, row_number() OVER (PARTITION BY subject ORDER BY id DESC)
+                     AS place
                  FROM faces WHERE {own} AND features IS NOT NULL
              ) ranked WHERE place <= {COUNTED_FACES}"
         ));
@@ -160,6 +161,8 @@ impl Database {
         let faults: Vec<String> = self.column(&format!(
             "SELECT 'wrong counts' FROM collections WHERE name = '{collection}' AND (
                  (contents -> 'faces')::bigint <> (SELECT count(*) FROM faces WHERE {own}) OR
+                 (contents -> 'subjects_with_faces')::bigint <>
+                     (SELECT count(DISTINCT subject) FROM faces WHERE {own}) OR
                  (contents -> 'subjects')::bigint <> (SELECT count(*) FROM subjects WHERE {own})
              )
              UNION SELECT 'a face of no subject' FROM faces

@@ -1,4 +1,4 @@
-//! A stand-in for the model hub, or for a proxy to it.
+//! A stand-in for the model hub, a mirror, or a proxy to one.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -6,11 +6,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::wheels::MODELS;
 
-#[derive(Clone, Copy)]
-pub enum Files {
-    Whole,
-    /// Each lacks its first byte.
-    Damaged,
+/// By the end of their URL.
+pub type Files = Vec<(String, Vec<u8>)>;
+
+/// Each lacks its first byte.
+pub fn damaged_models() -> Files {
+    let damaged = |(name, bytes): &(String, Vec<u8>)| (name.clone(), bytes[1..].to_vec());
+    MODELS.iter().map(damaged).collect()
 }
 
 pub struct Hub {
@@ -25,7 +27,7 @@ impl Hub {
         let (log, requests) = mpsc::channel();
         std::thread::spawn(move || {
             for stream in listener.incoming() {
-                answer(stream.unwrap(), files, &log);
+                answer(stream.unwrap(), &files, &log);
             }
         });
         Self { url, requests }
@@ -38,7 +40,7 @@ impl Hub {
 }
 
 /// Answers the requests of one connection, until it is closed.
-fn answer(mut stream: TcpStream, files: Files, log: &Sender<String>) {
+fn answer(mut stream: TcpStream, files: &Files, log: &Sender<String>) {
     let reader = BufReader::new(stream.try_clone().unwrap());
     let mut lines = reader.lines().map_while(Result::ok);
     loop {
@@ -48,14 +50,10 @@ fn answer(mut stream: TcpStream, files: Files, log: &Sender<String>) {
         };
         log.send(request.clone()).ok();
 
-        let (_, model) = MODELS
+        let (_, body) = files
             .iter()
-            .find(|(name, _)| request.contains(name.as_str()))
-            .expect("one of the two files is asked for");
-        let body = match files {
-            Files::Whole => &model[..],
-            Files::Damaged => &model[1..],
-        };
+            .find(|(name, _)| request.contains(&format!("{name} HTTP")))
+            .expect("one of the files is asked for");
         let reply_head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len());
         stream
             .write_all(&[reply_head.as_bytes(), body].concat())

@@ -6,6 +6,8 @@ pub mod hub;
 pub mod pgbouncer;
 pub mod pictures;
 pub mod process;
+pub mod raw;
+pub mod relay;
 pub mod reply;
 pub mod server;
 pub mod steps;
@@ -14,7 +16,7 @@ pub mod wheels;
 
 pub use serde_json::{Value, json};
 
-pub use self::client::{Client, DEFAULT};
+pub use self::client::Client;
 pub use self::database::Database;
 pub use self::faces::{PEOPLE, photo};
 pub use self::process::{fails_naming, succeeds};

@@ -21,7 +21,7 @@ impl PgBouncer {
         let socket_folder = database.socket_folder.display();
         let settings = format!(
             "[databases]\n\
-             postgres = host={socket_folder} user=likeness\n\
+             postgres = host={socket_folder} user=likeness application_name=likeness\n\
              [pgbouncer]\n\
              listen_addr = 127.0.0.1\n\
              listen_port = {port}\n\

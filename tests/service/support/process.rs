@@ -62,6 +62,14 @@ impl Drop for Process {
 
 /// Starts `likeness serve` on a free port, and waits until it is ready.
 pub fn serve(command: &mut Command) -> (Process, Client) {
+    let (process, client) = serve_ready_or_not(command);
+    eventually("the service is ready", || {
+        client.get("/readyz").status == 200
+    });
+    (process, client)
+}
+
+pub fn serve_ready_or_not(command: &mut Command) -> (Process, Client) {
     command
         .args(["--listen", "127.0.0.1:0"])
         .stdout(Stdio::piped());
@@ -70,10 +78,5 @@ pub fn serve(command: &mut Command) -> (Process, Client) {
     let stdout = BufReader::new(process.0.stdout.as_mut().unwrap());
     let first_line = stdout.lines().next().expect("the service starts").unwrap();
     let url = first_line.split_whitespace().last().unwrap();
-
-    let client = Client::new(url);
-    eventually("the service is ready", || {
-        client.get("/readyz").status == 200
-    });
-    (process, client)
+    (process, Client::new(url))
 }

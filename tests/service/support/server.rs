@@ -7,8 +7,9 @@ use tempfile::TempDir;
 pub use super::client::ADMIN_KEY;
 use super::client::Client;
 use super::database::Database;
-use super::process::Process;
+use super::process::{Process, serve_ready_or_not};
 pub use super::process::{likeness, serve};
+use super::timing::eventually;
 use super::wheels::models_folder;
 
 pub struct Server {
@@ -28,6 +29,12 @@ impl Server {
     }
 
     pub fn on(database: &Database, variables: &[(&str, &str)]) -> Self {
+        let server = Self::ready_or_not(database, variables);
+        eventually("it is ready", || server.get("/readyz").status == 200);
+        server
+    }
+
+    pub fn ready_or_not(database: &Database, variables: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut command = likeness(folder.path());
         command
@@ -35,7 +42,7 @@ impl Server {
             .env("LIKENESS_ADMIN_KEY", ADMIN_KEY)
             .env("LIKENESS_DATABASE_CONNECTIONS", "4")
             .envs(variables.iter().copied());
-        let (process, client) = serve(&mut command);
+        let (process, client) = serve_ready_or_not(&mut command);
         Self {
             process,
             client,
