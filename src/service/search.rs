@@ -73,11 +73,14 @@ impl Searcher {
         view.waiting.lock().push(WaitingSearch { probes, reply });
         let lane = Lane::single(&view.collection.name);
         let searcher = self.clone();
+        let serving = self
+            .pool
+            .admit_and_run(lane, move || searcher.serve_waiting(&view));
         tokio::select! {
             biased;
             // Another call's job may get to these probes first.
             found = &mut answer => return found.map_err(Fault::internal),
-            served = self.pool.admit_and_run(lane, move || searcher.serve_waiting(&view)) => served?,
+            served = serving => served?,
         }
         answer.await.map_err(Fault::internal)
     }

@@ -29,8 +29,7 @@ const LONGEST_MIGRATION: Duration = Duration::from_secs(3600);
 /// A connection that answered this recently needs no round trip to prove that it is alive.
 const SURELY_ALIVE: Duration = Duration::from_millis(50);
 const LONGEST_PING: Duration = Duration::from_secs(1);
-/// A sample of this many rows is read from each table.
-const ROWS_ANALYSED: usize = 30_000;
+const LONGEST_ANALYSIS: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Store {
@@ -72,19 +71,20 @@ impl Store {
 
     /// For reads that take no longer in a large collection.
     pub(super) async fn quick_reader(&self) -> Result<Link> {
-        self.reading(self.link().await?).await
+        self.ready_to_read(self.link().await?).await
     }
 
     /// For reads of many rows.
     pub(super) async fn reader(&self, collection: &str) -> Result<Link> {
         let share = self.share_of(collection).await?;
-        self.reading(self.link_holding(vec![share]).await?).await
+        self.ready_to_read(self.link_holding(vec![share]).await?)
+            .await
     }
 
     /// For reads of a whole collection.
     pub(super) async fn scanner(&self, collection: &str) -> Result<Link> {
         let permits = vec![self.share_of(collection).await?, self.long_use().await?];
-        self.reading(self.link_holding(permits).await?).await
+        self.ready_to_read(self.link_holding(permits).await?).await
     }
 
     pub(super) async fn link(&self) -> Result<Link> {
@@ -103,7 +103,7 @@ impl Store {
         }
     }
 
-    async fn reading(&self, mut link: Link) -> Result<Link> {
+    async fn ready_to_read(&self, mut link: Link) -> Result<Link> {
         if self.is_behind_pooler {
             link.begin("BEGIN").await?;
         }
@@ -130,7 +130,7 @@ impl Store {
                                              subjects (collection, id, name)";
         let mut link = self.link_for_long().await?;
         raw_sql(analyse)
-            .execute(link.through(ROWS_ANALYSED))
+            .execute(link.waiting(LONGEST_ANALYSIS))
             .await?;
         Ok(())
     }

@@ -94,7 +94,7 @@ impl GalleryReader<'_> {
             .bind(self.collection.id)
             .bind(self.collection.norm.number)
             .bind(stride)
-            .fetch(self.link.through(stride as usize))
+            .fetch(self.link.reading(stride as usize))
             .err_into()
     }
 }

@@ -15,8 +15,9 @@ use tokio::time::timeout;
 
 /// How long the server may be silent.
 pub const PATIENCE: Duration = Duration::from_secs(10);
-/// And how much longer for each row that a statement has to go through. It allows for slow disks.
-const PATIENCE_PER_ROW: Duration = Duration::from_millis(1);
+/// And how much longer for each row that a statement reads or changes. They allow for slow disks.
+const PATIENCE_PER_ROW_READ: Duration = Duration::from_micros(20);
+const PATIENCE_PER_ROW_CHANGED: Duration = Duration::from_millis(1);
 
 #[derive(Debug)]
 pub struct Link {
@@ -60,9 +61,13 @@ impl Link {
         self
     }
 
-    /// Gives the next statement the time to go through so many rows.
-    pub fn through(&mut self, rows: usize) -> &mut Self {
-        self.waiting(PATIENCE_PER_ROW.mul_f64(rows as f64))
+    /// Gives the next statement the time to read so many rows.
+    pub fn reading(&mut self, rows: usize) -> &mut Self {
+        self.waiting(PATIENCE_PER_ROW_READ.mul_f64(rows as f64))
+    }
+
+    pub fn changing(&mut self, rows: usize) -> &mut Self {
+        self.waiting(PATIENCE_PER_ROW_CHANGED.mul_f64(rows as f64))
     }
 
     fn next_statement(&mut self) -> (&mut PoolConnection<Postgres>, Deadline<'_>) {

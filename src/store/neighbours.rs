@@ -64,7 +64,7 @@ async fn owners(
     .bind(collection)
     .bind(Vec::from_iter(faces.iter().map(|face| face.subject)))
     .bind(Vec::from_iter(faces.iter().map(|face| face.bits)))
-    .fetch_all(link.through(faces.len()))
+    .fetch_all(link.reading(faces.len()))
     .await?;
     for (place, face_id, subject, metadata, fidelity) in rows {
         owners[place as usize - 1] = Some(FaceOwner {
@@ -114,7 +114,7 @@ async fn nearest_faces(
         .bind(collection.norm.number)
         .bind(probe)
         .bind(limit as i64)
-        .fetch_all(link.through(collection.rows()))
+        .fetch_all(link.reading(collection.rows()))
         .await?;
     let neighbour = |(subject, bits)| Neighbour {
         subject,
@@ -201,7 +201,7 @@ impl Store {
             .fetch_all(
                 self.scanner(&collection.name)
                     .await?
-                    .through(collection.rows()),
+                    .reading(collection.rows()),
             )
             .await?;
         let pair = |(older, older_bits, newer, newer_bits)| SubjectPair {

@@ -91,7 +91,7 @@ impl Writer {
         .bind(self.collection.id)
         .bind(subjects)
         .bind(COUNTED_FACES as i64)
-        .fetch_all(self.link.through(subjects.len()))
+        .fetch_all(&mut self.link)
         .await?)
     }
 }

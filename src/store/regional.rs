@@ -54,7 +54,7 @@ impl Store {
         .fetch_all(
             self.scanner(&collection.name)
                 .await?
-                .through(collection.rows()),
+                .reading(collection.rows()),
         )
         .await?)
     }
@@ -80,7 +80,7 @@ impl Writer {
              UPDATE faces SET crop = NULL WHERE collection = $1 AND crop IS NOT NULL",
         )
         .bind(self.collection.id)
-        .execute(self.link.through(self.collection.rows()))
+        .execute(self.link.changing(self.collection.rows()))
         .await?;
         Ok(())
     }

@@ -99,7 +99,7 @@ impl Store {
         .bind(after)
         .bind(pattern_in_any_case(search))
         .bind(limit as i64)
-        .fetch_all(link.through(collection.rows()))
+        .fetch_all(link.reading(collection.rows()))
         .await?)
     }
 
@@ -130,7 +130,7 @@ impl Writer {
         Ok(
             query_scalar("SELECT id FROM subjects WHERE collection = $1")
                 .bind(self.collection.id)
-                .fetch_all(self.link.through(self.collection.rows()))
+                .fetch_all(self.link.reading(self.collection.rows()))
                 .await?,
         )
     }

@@ -114,7 +114,7 @@ impl Writer {
              DELETE FROM collections WHERE id = $1",
         )
         .bind(self.collection.id)
-        .execute(self.link.through(self.collection.rows()))
+        .execute(self.link.changing(self.collection.rows()))
         .await?;
         Ok(self.link.commit().await?)
     }

@@ -130,7 +130,10 @@ mod tests {
         #![proptest_config(crate::seeded(12))]
 
         #[test]
-        fn a_search_costs_a_bounded_number_of_pixels(log_width in 0..=16u32, log_height in 8..=12u32) {
+        fn a_search_costs_a_bounded_number_of_pixels(
+            log_width in 0..=16u32,
+            log_height in 8..=12u32,
+        ) {
             let size = UVec2::new(1 << log_width, 1 << log_height.min(24 - log_width));
             let pixels = vec![[0]; size.element_product() as usize];
             let counter = PixelCounter::default();

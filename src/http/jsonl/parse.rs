@@ -171,7 +171,9 @@ mod tests {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
-        fn a_batch_is_its_lines_up_to_the_first_bad_one(lines in prop::collection::vec(line(), 0..8)) {
+        fn a_batch_is_its_lines_up_to_the_first_bad_one(
+            lines in prop::collection::vec(line(), 0..8),
+        ) {
             let batch = parse_batch(lines.join("\n").as_bytes(), 10);
             let mut expected = Vec::new();
             for (line, number) in lines.iter().zip(11..) {
