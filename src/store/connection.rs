@@ -126,7 +126,8 @@ impl Store {
     /// Tells the planner how the tables have grown. Autovacuum would, but up to a minute into an
     /// import.
     pub async fn analyse(&self) -> Result<()> {
-        let analyse = "ANALYZE (SKIP_LOCKED) faces (collection, id, subject),
+        let analyse = "SET LOCAL client_min_messages = error;
+                       ANALYZE (SKIP_LOCKED) faces (collection, id, subject),
                                              subjects (collection, id, name)";
         let mut link = self.link_for_long().await?;
         raw_sql(analyse)

@@ -1,6 +1,7 @@
 //! No caller stalls the rest. These tests go by what ends first, and time nothing.
 
 use std::thread;
+use std::time::Duration;
 
 use image::{GrayImage, ImageFormat};
 
@@ -88,6 +89,7 @@ fn a_page_of_duplicates_is_many_short_jobs() {
 fn idle_imports_hold_no_memory() {
     let server = Server::start();
     let idle = Vec::from_iter((0..8).map(|_| start_call(&server, "POST", "import", 1000, b"{")));
+    thread::sleep(Duration::from_secs(1));
     import(&server, &random_template_line("Ann", 0));
     let largest = vec![0; 32 << 20];
     for reply in at_once(0..3, |_| server.post("identify", largest.clone())) {

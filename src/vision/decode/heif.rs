@@ -17,7 +17,7 @@ use super::error::{BadImage, damaged, unsupported};
 
 /// For the layout that cameras write: tiles, with chroma at half size and no alpha.
 const BYTES_PER_PIXEL_FROM_CAMERA: u64 = 8;
-const BYTES_PER_PIXEL: u64 = 20;
+const BYTES_PER_PIXEL: u64 = 16;
 
 pub struct Heif;
 
