@@ -98,8 +98,8 @@ def test_subjects_duplicates_and_keys(page: Page, service: Service, portrait: Po
     expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
     look(page, "sign-in")
     sign_in(page, "staff")
-    for name, person in [("Ann", 0), ("Annie", 0), ("Bo", 1)]:
-        service.call("POST", f"staff/subjects/{name}/faces", saved(portrait(person, 0)))
+    for name, person, quality in [("Ann", 0, 75), ("Annie", 0, 60), ("Bo", 1, 75)]:
+        service.call("POST", f"staff/subjects/{name}/faces", saved(portrait(person, 0), quality=quality))
     service.call("PATCH", "staff/subjects/Bo", {"metadata": {"note": HOSTILE}})
     page.reload()
     page.get_by_role("button", name="Find duplicates").click()

@@ -60,7 +60,7 @@ fn portrait_uploads(jpeg: &[u8]) -> Vec<Upload> {
     add("no end marker", without_end_marker.to_vec());
     add(
         "a trailer and no end marker",
-        [without_end_marker, b"\0\0SEFH\xff\x9c\0\0SEFT"].concat(),
+        [without_end_marker, b"\0\0\x01\x0aImage_UTC\xff\x9cSEFT"].concat(),
     );
     add(
         "two Exif blocks",
