@@ -61,7 +61,8 @@ class Service:
 def running(data_dir: Path, binary: Path = BINARY, **settings: object) -> Iterator[Service]:
     """Enters once the service is ready."""
     variables = {f"LIKENESS_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
-    environment = {"PATH": os.environ["PATH"], "LIKENESS_ADMIN_KEY": KEY, "LIKENESS_LOG": "warn", **variables}
+    environment = {"PATH": os.environ["PATH"], "HF_HUB_OFFLINE": "1"}
+    environment |= {"LIKENESS_ADMIN_KEY": KEY, "LIKENESS_LOG": "warn", **variables}
     command = [str(binary), "--data-dir", str(data_dir), "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:

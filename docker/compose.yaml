@@ -13,8 +13,6 @@ services:
     # Only this machine; put a proxy with TLS in front before opening it.
     ports:
       - 127.0.0.1:8080:8080
-    volumes:
-      - models:/data
     depends_on:
       postgres:
         condition: service_healthy
@@ -36,4 +34,3 @@ services:
 
 volumes:
   database:
-  models:

@@ -110,11 +110,16 @@ pub fn discriminants(signal: &Array2<f32>, noise: &Array2<f32>) -> (Array1<f32>,
 pub fn ridge(mut inputs: Array2<f32>, mut outputs: Array2<f32>, penalty: f32) -> Linear {
     let input_mean = centre(&mut inputs);
     let output_mean = centre(&mut outputs);
-    let covariance = to_faer(regularised(scatter(&inputs), penalty).view());
+    let covariance = regularised(scatter(&inputs), penalty);
     let cross_covariance = inputs.t().dot(&outputs) / inputs.nrows() as f32;
-    let weights = covariance
+    let weights = solve(&covariance, &cross_covariance).reversed_axes();
+    Linear::through(&weights, &input_mean, &output_mean)
+}
+
+/// The X in `matrix` X = `product`, for a positive definite matrix.
+pub fn solve(matrix: &Array2<f32>, product: &Array2<f32>) -> Array2<f32> {
+    let factors = to_faer(matrix.view())
         .llt(Side::Lower)
-        .expect("the penalty makes it positive definite")
-        .solve(to_faer(cross_covariance.view()));
-    Linear::through(&from_faer(weights.transpose()), &input_mean, &output_mean)
+        .expect("the matrix is positive definite");
+    from_faer(factors.solve(to_faer(product.view())).as_ref())
 }

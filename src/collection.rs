@@ -29,6 +29,8 @@ pub struct Collection {
     pub dimensions: Option<usize>,
     pub norm: NormTag,
     pub renorm: Option<Renorm>,
+    /// No renorm runs beside one.
+    pub engine_move: Option<EngineMove>,
     /// `None` if another version made it, until it is made again.
     pub calibration: Option<Calibration>,
 }
@@ -37,6 +39,23 @@ impl Collection {
     /// Whether the write that makes it has yet to commit. It has no model and no norm until then.
     pub fn is_new(&self) -> bool {
         self.revision.counter == 0
+    }
+
+    pub fn coding(&self) -> Coding {
+        Coding {
+            engine: self.settings.engine,
+            model: self.model.clone(),
+            encoding: self.settings.encoding,
+            norm: self.norm.clone(),
+        }
+    }
+
+    pub fn coding_after(&self, renorm: &Renorm) -> Coding {
+        Coding {
+            model: renorm.model.clone(),
+            norm: renorm.norm.clone(),
+            ..self.coding()
+        }
     }
 
     /// Its subjects and faces.
@@ -114,6 +133,7 @@ pub struct Settings {
     pub false_accept_rate: f64,
     pub keep_features: bool,
     pub keep_crops: bool,
+    pub keep_portraits: bool,
     pub index: Index,
 }
 
@@ -127,6 +147,7 @@ impl Settings {
             false_accept_rate: DEFAULT_FALSE_ACCEPT_RATE,
             keep_features: true,
             keep_crops: false,
+            keep_portraits: false,
             index: Index::Memory,
         }
     }
@@ -150,10 +171,57 @@ pub struct NormTag {
     pub subjects: usize,
 }
 
+/// What names a way from features to b-strings.
+pub struct Coding {
+    pub engine: EngineKind,
+    pub model: String,
+    pub encoding: Encoding,
+    pub norm: NormTag,
+}
+
 /// A renorm that is under way. Faces are re-encoded in order of id.
 #[derive(Clone, Debug)]
 pub struct Renorm {
+    /// The latest that takes the collection's features.
+    pub model: String,
     pub norm: NormTag,
     pub last_face_done: Uuid,
     pub faces_done: usize,
+}
+
+/// A move to another engine that is under way. It goes through the faces in order of id, twice: to
+/// take their features, and once a norm is frozen from those, to encode them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EngineMove {
+    pub engine: EngineKind,
+    pub model: String,
+    pub encoding: Encoding,
+    /// `None` during the first pass.
+    pub norm: Option<NormTag>,
+    pub last_face_done: Uuid,
+    /// How many portraits have been looked at.
+    pub faces_done: usize,
+    /// Whether it may leave a subject without faces.
+    pub may_strand: bool,
+    pub hold: Option<Hold>,
+}
+
+/// Why a move that is ready does not switch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hold {
+    /// How many have no face that the new engine can use.
+    pub stranded_subjects: usize,
+    /// The count of writes at which that was so.
+    pub counter: i64,
+}
+
+impl EngineMove {
+    pub fn coding(&self) -> Option<Coding> {
+        Some(Coding {
+            engine: self.engine,
+            model: self.model.clone(),
+            encoding: self.encoding,
+            norm: self.norm.clone()?,
+        })
+    }
 }

@@ -24,8 +24,17 @@ pub fn client_config() -> ConfigBuilder<AgentScope> {
 
 /// The body of a file on the web.
 pub fn get(url: &str) -> Result<Body, Error> {
+    get_with_token(url, None)
+}
+
+/// The token is not passed on to where the file is redirected.
+pub fn get_with_token(url: &str, bearer_token: Option<&str>) -> Result<Body, Error> {
     let config = client_config()
         .timeout_recv_response(Some(REPLY_TIMEOUT))
         .timeout_recv_body(Some(BODY_TIMEOUT));
-    Ok(config.build().new_agent().get(url).call()?.into_body())
+    let mut request = config.build().new_agent().get(url);
+    if let Some(token) = bearer_token {
+        request = request.header("Authorization", format!("Bearer {token}"));
+    }
+    Ok(request.call()?.into_body())
 }

@@ -51,6 +51,7 @@ fn main() -> Result<()> {
         sets: &sets,
     };
     for trial in [
+        Trials::found,
         Trials::guards,
         Trials::sizes,
         Trials::several_photos,
@@ -77,7 +78,7 @@ fn read_sets(model: &Model, arguments: &Arguments) -> Result<Sets> {
     let folder = arguments.fairface.parent().unwrap_or(Path::new(""));
     let fairface = read_groups(&arguments.fairface)?
         .into_par_iter()
-        .filter_map(|photo| Some((sight(model, &folder.join(photo.path))?, photo.groups)))
+        .map(|photo| (sight(model, &folder.join(photo.path)), photo.groups))
         .collect();
     let spoilt = list_photos(&arguments.spoilt)?
         .chunk_by(|a, b| a.subject == b.subject)

@@ -31,21 +31,26 @@ pub struct Sets {
     pub lfw: FaceSet,
     /// `london`, `orl` and `yale`, each from one camera.
     pub studios: [FaceSet; 3],
-    /// With each photo's groups.
-    pub fairface: Vec<(Sighting, Vec<String>)>,
+    /// Each photo's face, if one was found, and its groups.
+    pub fairface: Vec<(Option<Sighting>, Vec<String>)>,
     /// In each, different people are spoilt alike.
     pub spoilt: Vec<FaceSet>,
 }
 
 impl Sets {
-    pub fn groups(&self) -> BTreeMap<String, Vec<&Sighting>> {
+    pub fn photos_by_group(&self) -> BTreeMap<String, Vec<Option<&Sighting>>> {
         let mut groups = BTreeMap::<String, Vec<_>>::new();
         for (face, names) in &self.fairface {
             for name in names {
-                groups.entry(name.clone()).or_default().push(face);
+                groups.entry(name.clone()).or_default().push(face.as_ref());
             }
         }
         groups
+    }
+
+    pub fn groups(&self) -> BTreeMap<String, Vec<&Sighting>> {
+        let found = |(name, photos): (_, Vec<_>)| (name, photos.into_iter().flatten().collect());
+        self.photos_by_group().into_iter().map(found).collect()
     }
 }
 

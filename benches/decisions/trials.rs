@@ -64,6 +64,15 @@ fn sizes_row(simulator: &Simulator, set: &FaceSet, subjects: usize) -> Vec<Strin
 }
 
 impl Trials<'_> {
+    pub fn found(&self) -> Table {
+        let found = |(group, photos): (String, Vec<Option<&Sighting>>)| {
+            let found: Tally = photos.iter().map(Option::is_some).collect();
+            vec![group, found.to_string()]
+        };
+        let rows = self.sets.photos_by_group().into_iter().map(found);
+        Table::new("Faces found in FairFace", &["", ""], rows)
+    }
+
     pub fn guards(&self) -> Table {
         let taken = |set: &FaceSet| {
             let fit: Tally = set
@@ -246,12 +255,9 @@ impl Trials<'_> {
     pub fn growth(&self) -> Table {
         let people = self.sets.lfw.draw(&mut rng(0));
         let (own, strangers) = people.split_at(people.len() * 4 / 5);
-        let fit = self
-            .sets
-            .fairface
-            .iter()
-            .filter(|(face, _)| face.is_fit_to_enroll);
-        let crowd: Vec<Album> = fit.map(|(face, _)| vec![face]).collect();
+        let found = self.sets.fairface.iter().flat_map(|(face, _)| face);
+        let fit = found.filter(|face| face.is_fit_to_enroll);
+        let crowd: Vec<Album> = fit.map(|face| vec![face]).collect();
         let mut rows = Vec::new();
         for more in [0, 5000, crowd.len()] {
             let collection = self

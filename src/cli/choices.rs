@@ -4,9 +4,6 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-/// What `--engine` offers: the engines that read photos.
-pub const PHOTO_ENGINES: &[&str] = &["gabor", "neural"];
-
 /// Takes one of `names`, which the help and the error for any other value list.
 pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where

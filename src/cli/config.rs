@@ -41,7 +41,8 @@ pub struct ConfigFlags {
     /// Where the private PostgreSQL, the admin key and pulled models are kept
     #[arg(long, global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// The folder with the neural engine's models [default: `models` in the data directory]
+    /// The folder with the neural engine's models and your own [default: `models` in the data
+    /// directory]
     #[arg(long, global = true, value_name = "DIR")]
     models: Option<PathBuf>,
 }
@@ -54,6 +55,8 @@ pub struct Config {
     pub listen: SocketAddr,
     data_dir: Option<PathBuf>,
     pub models: Option<PathBuf>,
+    #[serde(deserialize_with = "figment::util::bool_from_str_or_int")]
+    pub download_models: bool,
     pub database_url: Option<String>,
     pub postgres_mirror: Option<String>,
     pub database_connections: u32,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::choices::{PHOTO_ENGINES, one_of};
+use super::choices::one_of;
 use super::config::Config;
 use super::folder::{PhotoFile, list_photos};
 use super::labels::{GroupedPhoto, SamePeople, read_groups};
@@ -29,8 +29,8 @@ use crate::model::{EngineKind, Registry};
 pub struct EvalArguments {
     /// A folder of `<subject>/<image>`
     folder: PathBuf,
-    /// The engine [default: neural if its models are installed, else gabor]
-    #[arg(long, value_parser = one_of::<EngineKind>(PHOTO_ENGINES))]
+    /// gabor, neural or one of your own [default: neural if its models are installed, else gabor]
+    #[arg(long)]
     engine: Option<EngineKind>,
     /// What competes for the bits, with gabor
     ///
@@ -81,9 +81,7 @@ fn measure(config: &Config, arguments: &EvalArguments) -> Result<EvalSummary> {
         "--false-accept-rate must be from 0.000000001 to 0.1"
     );
     let engine = choose_engine(arguments, &models)?;
-    let model = models
-        .latest(engine)
-        .context("the neural engine's models are not installed; run `likeness models pull`")?;
+    let model = models::installed(&models, engine)?;
     let pairs = arguments.pairs.as_deref().map(read_pairs).transpose()?;
     let grouped = arguments.groups.as_deref().map(read_groups).transpose()?;
     let same_people = SamePeople::read(arguments.same_people.as_deref())?;
@@ -255,7 +253,7 @@ struct EvalSummary {
 impl EvalSummary {
     fn to_json(&self) -> Value {
         let mut summary = json!({
-            "engine": self.engine,
+            "engine": self.engine.to_string(),
             "model": self.model_id,
             "subjects": self.subjects,
             "photos": self.photos,

@@ -100,11 +100,8 @@ fn import_folder(
 ) -> Result<ExitCode> {
     let photos = list_photos(folder)?;
     let collection = get_or_make_collection(client)?;
-    if collection["engine"] == "gabor" {
-        eprintln!(
-            "This collection's engine, gabor, needs photos from the front. \
-             For any others, see `likeness models pull`."
-        );
+    if let Some(notice) = collection["engine_notice"].as_str() {
+        eprintln!("This collection's engine is gabor. {notice}");
     }
     let outcomes = enroll_all(client, &photos, main_face, workers)?;
     let count = |kind| outcomes.iter().filter(|&outcome| *outcome == kind).count();

@@ -7,9 +7,12 @@ mod config;
 mod eval;
 mod export;
 pub mod folder;
+mod hub;
 mod import;
 mod keys;
 pub mod labels;
+mod landmarks;
+mod manifest;
 mod models;
 mod portraits;
 mod progress;
@@ -17,6 +20,8 @@ mod reading;
 mod serve;
 mod suites;
 mod train;
+mod train_gabor;
+mod training_photos;
 mod unfinished;
 
 use std::io::{self, IsTerminal};
@@ -58,7 +63,7 @@ enum CliCommand {
     /// Get the neural engine's models
     #[command(subcommand)]
     Models(models::ModelsCommand),
-    /// Build the built-in model from photos with landmarks
+    /// Calibrate an engine of your own, or build a built-in model
     Train(train::TrainArguments),
     #[command(name = DECODE_COMMAND, hide = true)]
     Decode { channels: usize },

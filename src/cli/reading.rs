@@ -10,8 +10,8 @@ use super::folder::PhotoFile;
 use super::progress;
 use crate::eval::People;
 use crate::model::Model;
-use crate::vision::Face;
 use crate::vision::decode::EncodedImage;
+use crate::vision::{Engine, Face};
 
 /// What `read` gives for each photo, with a progress bar while it is collected.
 fn read_each<P: AsRef<Path> + Sync, T: Send>(
@@ -87,9 +87,12 @@ impl<T: Send> Readings<T> {
 
 /// The most prominent face in a photo.
 pub fn main_face(model: &Model, image: &EncodedImage) -> Result<Face> {
-    let engine = model
-        .engine
-        .as_ref()
-        .context("this engine reads no photos")?;
-    engine.faces(image, 1)?.pop().context("no face was found")
+    engine_of(model)?
+        .faces(image, 1)?
+        .pop()
+        .context("no face was found")
+}
+
+pub fn engine_of(model: &Model) -> Result<&Engine> {
+    model.engine.as_ref().context("this engine reads no photos")
 }

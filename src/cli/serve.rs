@@ -15,7 +15,7 @@ use super::{admin_key, models};
 use crate::http::{self, Router};
 use crate::model::{EngineKind, Registry};
 use crate::postgres::PrivatePostgres;
-use crate::service::{Service, ServiceOptions};
+use crate::service::{GABOR_NOTICE, Service, ServiceOptions};
 use crate::store::{Address, Store};
 
 /// How long a stop waits for work that cannot be interrupted, such as a download.
@@ -61,6 +61,7 @@ async fn start_and_serve(config: Config) -> Result<()> {
 async fn start(config: &Config) -> Result<Started> {
     let kernel = config.kernel()?;
     let workers = config.workers()?;
+    models::pull_if_missing(config);
     let models = models::load(config)?;
     let engine = describe_engine(&models);
     let (address, postgres) = match &config.database_url {
@@ -82,7 +83,7 @@ async fn start(config: &Config) -> Result<Started> {
     };
     let service = Arc::new(Service::start(store, models, options).await?);
     let router = http::router(service.clone(), &config.cors_origins)?;
-    print_banner(listener.local_addr()?, &admin_key.whereabouts, engine);
+    print_banner(listener.local_addr()?, &admin_key.whereabouts, &engine);
     tracing::info!(kernel = kernel.name, workers, "serving");
     Ok(Started {
         service,
@@ -123,11 +124,10 @@ async fn listen(address: SocketAddr) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on {address}; pass another --listen"))
 }
 
-fn describe_engine(models: &Registry) -> &'static str {
-    if models.best_engine() == EngineKind::Neural {
-        "neural, for new collections"
-    } else {
-        "gabor, for frontal photos; `likeness models pull` adds the more accurate neural engine"
+fn describe_engine(models: &Registry) -> String {
+    match models.best_engine() {
+        EngineKind::Gabor => format!("gabor. {GABOR_NOTICE}"),
+        best => format!("{best}, for new collections"),
     }
 }
 

@@ -10,7 +10,7 @@ use super::rivals::{Rivals, Stakes, Standing};
 
 /// Raise it with any change to how evidence is measured or stored, or to a model's thresholds part.
 /// Collections whose calibration is of another version then calibrate again, and keep their faces.
-const THRESHOLDS_VERSION: u32 = 2;
+const THRESHOLDS_VERSION: u32 = 3;
 /// The rates that can be asked for.
 pub const FALSE_ACCEPT_RATES: RangeInclusive<f64> = 1e-9..=0.1;
 pub const DEFAULT_FALSE_ACCEPT_RATE: f64 = 0.001;
@@ -20,6 +20,8 @@ const LOOSEST_BELOW_TYPICAL: f64 = 0.15;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
     version: u32,
+    /// Whether the model knew anything of impostors beforehand.
+    pub has_cohort: bool,
     /// `None` while there are too few subjects, or if they are unusable.
     pub evidence: Option<Evidence>,
     pub unusable: Option<UnusableEvidence>,
@@ -49,6 +51,7 @@ impl Calibration {
         };
         Self {
             version: THRESHOLDS_VERSION,
+            has_cohort: cohort.is_some(),
             evidence,
             unusable: heard.err(),
             typical_rivals: Rivals::of(typical, cohort, evidence.as_ref()),

@@ -71,6 +71,8 @@ pub struct CohortPrior {
     /// Whether the features say so much about the camera that a norm from one camera is worth more
     /// than the cohort, for that camera's photos.
     pub follows_camera: bool,
+    /// Whether it was learnt from hundreds of people before many cameras.
+    pub is_varied: bool,
 }
 
 impl CohortPrior {

@@ -1,9 +1,13 @@
 //! What an engine says about a face, before any norm.
 
+use std::ops::RangeInclusive;
+
 use crate::linear::scale_to_unit;
 
 /// The stored value that stands for 1.
 pub const FULL_SCALE: f32 = i16::MAX as f32;
+/// How many values a face can have.
+pub const DIMENSIONS: RangeInclusive<usize> = 16..=8192;
 
 /// Values from -1 to 1 in fixed point. They are rounded once, here, so that sums are exact and a
 /// stored face encodes to the same bits as a fresh one.

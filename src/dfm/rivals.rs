@@ -17,6 +17,9 @@ const FACES_PER_HIDDEN: usize = 64;
 /// spread, are a cluster. Its nearest members are nearer again, by this many times the excess.
 const CLUSTER_ALLOWANCE: f64 = 0.3;
 const CLUSTER_GAIN: f64 = 1.2;
+/// A cohort from a few cameras does not know how alike other people can be. Until the subjects
+/// show that, their spread is taken to be this many times as wide.
+const NARROW_COHORT_MARGIN: f64 = 1.4;
 
 /// Where a face stands, or a pair.
 #[derive(Clone, Copy, Debug, Default)]
@@ -101,6 +104,8 @@ impl Rivals {
                 .at_least_as_wide_as(shipped.of_one_kind);
             of_one_camera = of_one_camera.towards(own, weight);
             loss -= weight * evidence.loss_allowed_for(pair.loss);
+        } else if !cohort.prior.is_varied {
+            of_one_camera.spread *= NARROW_COHORT_MARGIN;
         }
         let gain = cohort.gain_from(harm(loss));
         Self {

@@ -105,9 +105,9 @@ fn parse_face(bytes: Vec<u8>) -> Result<(Input, Option<Metadata>)> {
         [b'{', ..] => parse_face_json(&bytes),
         [b'"', ..] => {
             let base64: String = parse_json(&bytes)?;
-            Ok((Input::Image(decode_image(&base64)?), None))
+            Ok((Input::image(decode_image(&base64)?), None))
         }
-        _ => Ok((Input::Image(bytes), None)),
+        _ => Ok((Input::image(bytes), None)),
     }
 }
 
@@ -137,7 +137,7 @@ fn parse_image_form(mut parts: NamedParts) -> Result<(Input, Option<Metadata>)> 
         _ => None,
     };
     let image = take_part(&mut parts, "image")?;
-    Ok((Input::Image(image), metadata))
+    Ok((Input::image(image), metadata))
 }
 
 fn take_part(parts: &mut NamedParts, name: &str) -> Result<Vec<u8>> {

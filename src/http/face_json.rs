@@ -64,7 +64,7 @@ impl<T: TryInto<Template, Error = Fault>> FaceFields<T> {
     pub fn into_input(self) -> Result<Option<Input>> {
         let input = match (self.image, self.graph, self.features, self.template) {
             (None, None, None, None) => return Ok(None),
-            (Some(image), None, None, None) => Input::Image(decode_image(&image)?),
+            (Some(image), None, None, None) => Input::image(decode_image(&image)?),
             (None, Some(jets), None, _) => Input::Graph(jets),
             (None, None, Some(embedding), _) => Input::Features(embedding),
             (None, None, None, Some(template)) => Input::Template(template.try_into()?),

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -15,7 +17,7 @@ use super::access::{IdInPath, MayWrite, Query, SubjectInPath};
 use super::app::App;
 use super::face_input::{FaceBody, ImageForm};
 use super::face_json::FaceJson;
-use super::paging::{PAGE_LIMIT, cut_page};
+use super::paging::{FaceQuery, PAGE_LIMIT, cut_page};
 use super::wire::{BoxJson, ImageFile, TemplateJson};
 use crate::service::{EnrollOptions, Enrolled, Enrollment, Name, Result, Service, Template};
 use crate::store::StoredFace;
@@ -24,6 +26,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(enroll, list_faces))
         .routes(routes!(get_face, delete_face))
+        .routes(routes!(get_portrait))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -127,15 +130,6 @@ impl From<(StoredFace, Template)> for StoredFaceJson {
     }
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct FaceQuery {
-    /// The `next_cursor` of the page before.
-    cursor: Option<Uuid>,
-    #[param(minimum = 1, maximum = 1000, default = 100)]
-    limit: Option<usize>,
-}
-
 #[derive(Serialize, ToSchema)]
 #[schema(as = FacePage)]
 struct FacePageJson {
@@ -193,6 +187,37 @@ async fn get_face(
         .face(&caller.collection, Some(&subject), id)
         .await?;
     Ok(Json(face.into()))
+}
+
+/// Fetch a face's portrait
+///
+/// Only faces that were enrolled from a photo while `keep_portraits` was on have one.
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/subjects/{subject}/faces/{id}/portrait",
+    responses((
+        status = 200,
+        description = "An upright square, up to 256 pixels a side",
+        body = ImageFile,
+        content_type = "image/jpeg",
+    )),
+)]
+async fn get_portrait(
+    State(service): State<Arc<Service>>,
+    caller: MayWrite,
+    SubjectInPath(subject): SubjectInPath,
+    IdInPath(id): IdInPath,
+) -> Result<impl IntoResponse> {
+    let portrait = service
+        .subjects
+        .portrait(&caller.collection, &subject, id)
+        .await?;
+    let headers = [
+        (CONTENT_TYPE, "image/jpeg"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    Ok((headers, portrait))
 }
 
 /// Delete a face

@@ -63,7 +63,7 @@ fn tag(path: &str) -> &'static str {
     let last_fixed_segment = path.rsplit('/').find(|segment| !segment.starts_with('{'));
     match last_fixed_segment.unwrap_or_default() {
         "verify" | "identify" | "compare" | "encode" => "matching",
-        "faces" => "faces",
+        "faces" | "portrait" => "faces",
         "subjects" | "duplicates" => "subjects",
         "keys" => "keys",
         "healthz" | "readyz" | "metrics" => "health",

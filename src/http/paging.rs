@@ -1,6 +1,9 @@
 //! The `limit` and the `cursor` of lists.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use uuid::Uuid;
 
 use super::base64::decode_base64;
 use crate::service::{Code, Fault, Result};
@@ -26,6 +29,16 @@ impl LimitRule {
         }
         Ok(limit)
     }
+}
+
+/// For a page of faces.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FaceQuery {
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<Uuid>,
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    pub limit: Option<usize>,
 }
 
 /// Cuts a page that was fetched with one item too many, and returns its last item if more follow.

@@ -7,7 +7,6 @@ use crate::collection::Collection;
 use crate::dfm::bstring::fraction;
 use crate::dfm::calibration::Calibration;
 use crate::dfm::evidence::LEAST_PEOPLE_WITHOUT_COHORT;
-use crate::model::EngineKind;
 
 /// From this many people, a face's neighbours say as much as they will.
 const PEOPLE_FOR_OWN_BASIS: usize = 54;
@@ -38,7 +37,7 @@ impl From<&Collection> for ThresholdsJson {
         let evidence = calibration.and_then(|calibration| calibration.evidence);
         let rivals = calibration.and_then(|calibration| calibration.typical_rivals);
         let scale = collection.scale();
-        let (basis, explanation) = basis(calibration, collection.settings.engine);
+        let (basis, explanation) = basis(calibration);
         Self {
             verify: collection.typical_threshold(1).map(fraction),
             identify: collection
@@ -54,7 +53,7 @@ impl From<&Collection> for ThresholdsJson {
 }
 
 /// Its name, and what that means.
-fn basis(calibration: Option<Calibration>, engine: EngineKind) -> (&'static str, String) {
+fn basis(calibration: Option<Calibration>) -> (&'static str, String) {
     let Some(calibration) = calibration else {
         return (
             "none",
@@ -62,9 +61,9 @@ fn basis(calibration: Option<Calibration>, engine: EngineKind) -> (&'static str,
         );
     };
     let people = calibration.evidence.map(|evidence| evidence.people);
-    let (name, explanation) = match (engine, people) {
-        (EngineKind::External, None) => return ("none", why_no_one_is_accepted()),
-        (EngineKind::External, _) => ("collection", "the distances between these subjects"),
+    let (name, explanation) = match (calibration.has_cohort, people) {
+        (false, None) => return ("none", why_no_one_is_accepted()),
+        (false, _) => ("collection", "the distances between these subjects"),
         (_, None) => (
             "shipped",
             "what the model knows of each face's kind, and of cameras",
@@ -85,6 +84,6 @@ fn basis(calibration: Option<Calibration>, engine: EngineKind) -> (&'static str,
 pub fn why_no_one_is_accepted() -> String {
     format!(
         "no one is accepted until {LEAST_PEOPLE_WITHOUT_COHORT} subjects, all different people, \
-         are enrolled by graph or features: the thresholds come from their distances"
+         are enrolled other than by template: the thresholds come from their distances"
     )
 }

@@ -12,7 +12,6 @@ use crate::collection::Index;
 use crate::dfm::encoding::{Competition, Values};
 use crate::dfm::fidelity::Fidelity;
 use crate::dfm::imprint::Imprint;
-use crate::model::EngineKind;
 use crate::regional::subspace::Subspace;
 use crate::service::{Code, Fault, Metadata, Name, Result, Template};
 use crate::store::{PixelBox, Role};
@@ -148,10 +147,6 @@ fn string_enum_schema<T: VariantNames>(description: &str) -> RefOr<Schema> {
         .into()
 }
 
-string_enum! {
-    /// What turns a photo into features. With `external`, the caller sends them.
-    EngineName: EngineKind
-}
 string_enum! {
     /// Where identify searches. `postgres` needs pgvector, and keeps few b-strings in memory.
     IndexName: Index

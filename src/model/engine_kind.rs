@@ -1,5 +1,9 @@
 //! The engines, as users name them.
 
+use std::fmt;
+use std::str::FromStr;
+
+use arrayvec::ArrayString;
 use serde::{Deserialize, Serialize};
 
 use crate::dfm::encoding::JET_LENGTH;
@@ -7,23 +11,47 @@ use crate::dfm::features::Features;
 use crate::dfm::fidelity::Fidelity;
 use crate::dfm::imprint::Description;
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
+const LONGEST_NAME: usize = 32;
+
+/// Rows and exports hold a built-in engine as its name, and any other as `{"own": name}`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
 pub enum EngineKind {
     Gabor,
     Neural,
     External,
+    /// One that a manifest describes.
+    Own(ArrayString<LONGEST_NAME>),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("an engine's name is up to 32 small letters, digits, `_` and `-`")]
+pub struct BadEngineName;
+
+impl FromStr for EngineKind {
+    type Err = BadEngineName;
+
+    fn from_str(name: &str) -> Result<Self, BadEngineName> {
+        let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
+        match name {
+            "gabor" => Ok(Self::Gabor),
+            "neural" => Ok(Self::Neural),
+            "external" => Ok(Self::External),
+            _ if name.is_empty() || !name.bytes().all(is_plain) => Err(BadEngineName),
+            _ => name.parse().map(Self::Own).map_err(|_| BadEngineName),
+        }
+    }
+}
+
+impl fmt::Display for EngineKind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Gabor => "gabor",
+            Self::Neural => "neural",
+            Self::External => "external",
+            Self::Own(name) => name,
+        })
+    }
 }
 
 impl EngineKind {

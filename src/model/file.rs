@@ -6,6 +6,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use anyhow::ensure;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +15,10 @@ use super::parts::Model;
 use crate::dfm::cohort::CohortPrior;
 use crate::dfm::encoder::EncodingPrior;
 use crate::dfm::estimator::FidelityEstimator;
+use crate::dfm::features::DIMENSIONS;
 use crate::digest::short_hash;
-use crate::vision::Engine;
 use crate::vision::gabor::Gabor;
+use crate::vision::neural::{self, InputFormat, NetworkEmbedder};
 
 /// Format 1 hashed the thresholds into a model's id too. Its models keep those ids: for each, the
 /// id that it would get today, and the one that it has.
@@ -26,6 +28,8 @@ const FORMAT_1_IDS: [(&str, &str); 2] = [
 ];
 
 const GABOR_FILE: &[u8] = include_bytes!("../../model/gabor.bin");
+/// It serves the collections that it made, until their next renorm.
+const FORMAT_1_GABOR_FILE: &[u8] = include_bytes!("../../model/gabor-1.bin");
 const NEURAL_FILE: &[u8] = include_bytes!("../../model/neural.bin");
 
 /// A file's first two parts. `Extractor` is what makes features, or `()` where that is in other
@@ -51,6 +55,10 @@ pub fn gabor_model() -> Arc<Model> {
     MODEL.clone()
 }
 
+pub(super) fn format_1_gabor_model() -> Model {
+    Model::gabor(FORMAT_1_GABOR_FILE).expect("the model was trained by this code")
+}
+
 /// The first two parts of the file that this binary has for an engine that reads photos.
 pub fn built_in_features_and_bits(kind: EngineKind) -> &'static [u8] {
     fn first_parts<Extractor: DeserializeOwned>(file: &[u8]) -> &[u8] {
@@ -68,40 +76,51 @@ pub fn built_in_features_and_bits(kind: EngineKind) -> &'static [u8] {
 impl Model {
     /// From a file that training wrote for `gabor`.
     pub fn gabor(mut file: &[u8]) -> postcard::Result<Self> {
-        let (gabor, features_version): (Gabor, _) = take_part(&mut file)?;
-        Self::with_priors(
-            EngineKind::Gabor,
-            gabor.into_engine(),
-            features_version,
-            file,
-        )
+        let (gabor, extractor_version): (Gabor, _) = take_part(&mut file)?;
+        // The finder and the judge choose where to look. What is seen there is the graph's doing.
+        let features_version = short_hash(&[&postcard::to_stdvec(&gabor.bunch)?]);
+        let engine = Some(gabor.into_engine());
+        let bare = Self::bare(EngineKind::Gabor, features_version, engine);
+        bare.with_priors(&extractor_version, file)
     }
 
     /// From the files of YuNet and SFace.
-    pub fn neural(networks: &[Vec<u8>; 2]) -> anyhow::Result<Self> {
-        Self::neural_with(networks, NEURAL_FILE)
+    pub fn neural([yunet, sface]: &[Vec<u8>; 2]) -> anyhow::Result<Self> {
+        let embedder = NetworkEmbedder::load(sface, InputFormat::SFACE)?;
+        let engine = Some(neural::engine(yunet, embedder)?);
+        let bare = Self::bare(EngineKind::Neural, short_hash(&[yunet, sface]), engine);
+        Ok(bare.calibrated(NEURAL_FILE)?)
     }
 
-    /// The same, with a file that training wrote for `neural`.
-    pub fn neural_with([yunet, sface]: &[Vec<u8>; 2], file: &[u8]) -> anyhow::Result<Self> {
-        let engine = crate::vision::neural::engine(yunet, sface)?;
-        let features_version = short_hash(&[yunet, sface]);
-        Ok(Self::with_priors(
-            EngineKind::Neural,
-            engine,
-            features_version,
-            file,
-        )?)
+    /// From the files of YuNet and of a user's own network. It knows nothing of its features yet.
+    pub fn own(
+        kind: EngineKind,
+        yunet: &[u8],
+        network: &[u8],
+        format: InputFormat,
+    ) -> anyhow::Result<Self> {
+        let embedder = NetworkEmbedder::load(network, format)?;
+        let dimensions = embedder.try_out()?;
+        ensure!(
+            DIMENSIONS.contains(&dimensions),
+            "its first output has {dimensions} values, and an embedding has 16 to 8,192"
+        );
+        let features_version = short_hash(&[yunet, network, &postcard::to_stdvec(&format)?]);
+        let engine = Some(neural::engine(yunet, embedder)?);
+        Ok(Self {
+            dimensions: Some(dimensions),
+            ..Self::bare(kind, features_version, engine)
+        })
+    }
+
+    /// The same networks, with a file that training wrote for them.
+    pub fn calibrated(&self, file: &[u8]) -> postcard::Result<Self> {
+        self.with_priors(&self.features_version, file)
     }
 
     /// `priors` is a file from its second part on.
-    fn with_priors(
-        kind: EngineKind,
-        engine: Engine,
-        features_version: String,
-        mut priors: &[u8],
-    ) -> postcard::Result<Self> {
-        let (encoding_prior, bits_version) = take_part(&mut priors)?;
+    fn with_priors(&self, extractor_version: &str, mut priors: &[u8]) -> postcard::Result<Self> {
+        let (encoding_prior, bits_version): (EncodingPrior, _) = take_part(&mut priors)?;
         let thresholds = (!priors.is_empty())
             .then(|| postcard::from_bytes(priors))
             .transpose()?;
@@ -109,10 +128,11 @@ impl Model {
             .map(|ThresholdsPart { cohort, fidelity }| (Arc::new(cohort), fidelity))
             .unzip();
         Ok(Self {
-            id: model_id(kind, &features_version, &bits_version),
-            kind,
-            features_version,
-            engine: Some(engine),
+            id: model_id(self.kind, extractor_version, &bits_version),
+            kind: self.kind,
+            features_version: self.features_version.clone(),
+            dimensions: encoding_prior.norm.dimensions(),
+            engine: self.engine.clone(),
             encoding_prior: Some(Arc::new(encoding_prior)),
             cohort_prior,
             fidelity_estimator,
@@ -128,8 +148,8 @@ fn take_part<Part: DeserializeOwned>(file: &mut &[u8]) -> postcard::Result<(Part
     Ok((part, version))
 }
 
-fn model_id(kind: EngineKind, features_version: &str, bits_version: &str) -> String {
-    let hash = short_hash(&[features_version.as_bytes(), bits_version.as_bytes()]);
+fn model_id(kind: EngineKind, extractor_version: &str, bits_version: &str) -> String {
+    let hash = short_hash(&[extractor_version.as_bytes(), bits_version.as_bytes()]);
     let id = format!("{kind}-{hash}");
     let released = FORMAT_1_IDS.iter().find(|(today, _)| *today == id);
     released.map_or(id, |(_, released)| released.to_string())
@@ -159,6 +179,6 @@ mod tests {
 
         let other_finder = with_byte_changed(2);
         assert_ne!(other_finder.id, shipped.id);
-        assert_ne!(other_finder.features_version, shipped.features_version);
+        assert_eq!(other_finder.features_version, shipped.features_version);
     }
 }

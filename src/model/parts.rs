@@ -24,6 +24,8 @@ pub struct Model {
     pub kind: EngineKind,
     /// Models that share it can take each other's stored features.
     pub features_version: String,
+    /// The length of its features. `None` where the caller sends them.
+    pub dimensions: Option<usize>,
     /// Makes features. `None` where the caller sends them.
     pub engine: Option<Engine>,
     /// Makes bits. `None` where nothing is known of the features beforehand.
@@ -36,12 +38,17 @@ pub struct Model {
 impl Model {
     /// For features that the caller makes.
     pub fn external() -> Self {
-        let id = "external-1";
+        Self::bare(EngineKind::External, "1".into(), None)
+    }
+
+    /// One that knows nothing of its features beforehand.
+    pub(super) fn bare(kind: EngineKind, features_version: String, engine: Option<Engine>) -> Self {
         Self {
-            id: id.into(),
-            kind: EngineKind::External,
-            features_version: id.into(),
-            engine: None,
+            id: format!("{kind}-{features_version}"),
+            kind,
+            features_version,
+            dimensions: None,
+            engine,
             encoding_prior: None,
             cohort_prior: None,
             fidelity_estimator: None,
@@ -68,8 +75,11 @@ impl Model {
 
     /// Whether a norm from a file fits this model.
     pub fn accepts_norm(&self, norm: &Norm) -> bool {
-        let is_as_long = |shipped: &Norm| shipped.dimensions() == norm.dimensions();
-        norm.is_plausible() && self.shipped_norm().is_none_or(is_as_long)
+        let is_as_long = match norm.dimensions() {
+            Some(length) => self.dimensions.is_none_or(|own| own == length),
+            None => self.shipped_norm().is_none(),
+        };
+        norm.is_plausible() && is_as_long
     }
 
     /// Equal for two collections exactly when their b-strings can be compared.

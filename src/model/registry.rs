@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::engine_kind::EngineKind;
-use super::file::gabor_model;
+use super::file::{format_1_gabor_model, gabor_model};
 use super::parts::Model;
 
 /// Holds any number of models for each engine, the oldest first.
@@ -16,7 +16,11 @@ impl Registry {
     /// With the models that need no other files.
     pub fn built_in() -> Self {
         Self {
-            models: vec![gabor_model(), Arc::new(Model::external())],
+            models: vec![
+                Arc::new(format_1_gabor_model()),
+                gabor_model(),
+                Arc::new(Model::external()),
+            ],
         }
     }
 
@@ -26,7 +30,7 @@ impl Registry {
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<Model>> {
-        self.models.iter().find(|model| model.id == id).cloned()
+        self.models.iter().rfind(|model| model.id == id).cloned()
     }
 
     /// The model that a new collection of this engine gets.
@@ -35,6 +39,24 @@ impl Registry {
             .iter()
             .rfind(|model| model.kind == kind)
             .cloned()
+    }
+
+    /// The latest model that can take this one's features, which may be itself.
+    pub fn successor(&self, model: &Arc<Model>) -> Arc<Model> {
+        let shares_features = |later: &&Arc<Model>| {
+            later.kind == model.kind && later.features_version == model.features_version
+        };
+        self.models
+            .iter()
+            .rfind(shares_features)
+            .unwrap_or(model)
+            .clone()
+    }
+
+    pub fn engines(&self) -> Vec<EngineKind> {
+        let mut engines = Vec::from_iter(self.models.iter().map(|model| model.kind));
+        engines.dedup();
+        engines
     }
 
     /// The engine of new collections.

@@ -10,11 +10,12 @@ use super::fault::{Fault, Result};
 use super::input::Input;
 use super::metadata::Metadata;
 use super::names::Name;
-use super::only_face::FACES_TO_LOOK_FOR;
+use super::only_face::wanted_to_enroll;
 use super::pending::{self, PendingFace};
 use super::pool::Lane;
 use super::roster::{NamedSubject, ensure_subjects};
 use super::write::Write;
+use crate::collection::Collection;
 use crate::dfm::lifecycle::Pace;
 use crate::model::Model;
 use crate::store::PixelBox;
@@ -28,6 +29,7 @@ pub struct ImportLine<I = Input> {
     pub id: Option<Uuid>,
     pub bounds: Option<PixelBox>,
     pub crop: Option<Vec<u8>>,
+    pub portrait: Option<Vec<u8>>,
 }
 
 /// What became of a batch.
@@ -65,7 +67,7 @@ pub struct AdmittedLines {
 impl AdmittedLines {
     pub async fn of(
         extractor: &Extractor,
-        collection: &str,
+        collection: &Collection,
         model: &Arc<Model>,
         lines: Vec<ImportLine>,
     ) -> Result<Self> {
@@ -82,7 +84,7 @@ impl AdmittedLines {
         };
         let lines = extractor
             .pool
-            .run(Lane::bulk(collection), check_all)
+            .run(Lane::bulk(&collection.name), check_all)
             .await?;
         let mut outcomes = stream::iter(lines)
             .map(|line| admit(extractor, collection, model, line))
@@ -140,13 +142,14 @@ fn check(
         id: line.id,
         bounds: line.bounds,
         crop: line.crop,
+        portrait: line.portrait,
     })
 }
 
 /// Each photo is a job of its own.
 async fn admit(
     extractor: &Extractor,
-    collection: &str,
+    collection: &Collection,
     model: &Arc<Model>,
     line: Result<ImportLine<CheckedInput>>,
 ) -> Result<AdmittedLine> {
@@ -160,9 +163,15 @@ async fn admit(
         }
         Some(CheckedInput::Described(descriptor)) => vec![descriptor.into()],
         Some(photo) => {
-            let lane = Lane::bulk(collection);
+            let lane = Lane::bulk(&collection.name);
             extractor
-                .extract_checked(lane, model.clone(), photo, FACES_TO_LOOK_FOR, Ok)
+                .extract_checked(
+                    lane,
+                    model.clone(),
+                    photo,
+                    wanted_to_enroll(&collection.settings, false),
+                    Ok,
+                )
                 .await?
         }
     };
@@ -171,6 +180,7 @@ async fn admit(
         id: line.id,
         bounds: face.bounds.or(line.bounds),
         crop: face.crop.or(line.crop),
+        portrait: face.portrait.or(line.portrait),
         ..face
     }))
 }

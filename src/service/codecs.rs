@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::fault::{Code, Fault, Result};
 use super::input::{Descriptor, Template};
 use super::models::Models;
-use crate::collection::{Collection, NormTag};
+use crate::collection::{Coding, Collection, NormTag};
 use crate::dfm::cohort::Cohort;
 use crate::dfm::encoder::Encoder;
 use crate::dfm::imprint::Imprint;
@@ -98,20 +98,21 @@ impl Codecs {
     /// For the collection's present norm.
     pub async fn of(&self, collection: &Collection) -> Result<Arc<Codec>> {
         let load = self.store.norm(collection.id, &collection.norm);
-        self.under(collection, &collection.norm, load).await
+        self.under(collection.id, &collection.coding(), load).await
     }
 
     /// `load` is only run if the codec is not at hand.
     pub async fn under(
         &self,
-        collection: &Collection,
-        tag: &NormTag,
+        collection: i64,
+        coding: &Coding,
         load: impl Future<Output = store::Result<Option<Norm>>>,
     ) -> Result<Arc<Codec>> {
-        if let Some(codec) = self.cached(collection.id, tag) {
+        let tag = &coding.norm;
+        if let Some(codec) = self.cached(collection, tag) {
             return Ok(codec);
         }
-        let model = self.models.of(collection)?;
+        let model = self.models.required(coding.engine, &coding.model)?;
         let norm = load.await?.ok_or_else(Fault::overtaken)?;
 
         let mut cache = self.cache.lock();
@@ -122,7 +123,7 @@ impl Codecs {
             .find(|codec| codec.norm == *tag)
             .cloned();
         let codec = shared.unwrap_or_else(|| {
-            let encoder = Arc::new(model.encoder(collection.settings.encoding, norm));
+            let encoder = Arc::new(model.encoder(coding.encoding, norm));
             Arc::new(Codec {
                 cohort: model.cohort(&encoder),
                 model,
@@ -130,7 +131,7 @@ impl Codecs {
                 norm: tag.clone(),
             })
         });
-        let own = cache.entry(collection.id).or_default();
+        let own = cache.entry(collection).or_default();
         own.retain(|known| known.norm != *tag);
         own.insert(0, codec.clone());
         own.truncate(CODECS_PER_COLLECTION);

@@ -2,20 +2,22 @@
 
 use std::sync::Arc;
 
+use uuid::Uuid;
+
 use super::codecs::Codecs;
-use super::fault::{Code, Result};
+use super::fault::{Code, Fault, Result};
 use super::lookup::find_collection;
 use super::names::Name;
 use super::pool::{Lane, Pool};
-use super::renorm;
 use super::settings::{SettingsChange, configure};
 use super::target::Target;
 use super::write::Write;
 use super::writes::{IfMissing, Writes};
+use super::{moves, renorm};
 use crate::collection::{Collection, Settings};
 use crate::dfm::encoding::Encoding;
 use crate::model::EngineKind;
-use crate::store::Store;
+use crate::store::{Store, UnusableFace};
 use crate::vision::png;
 
 pub const DEFAULT_COLLECTION: &str = "default";
@@ -23,6 +25,19 @@ pub const DEFAULT_COLLECTION: &str = "default";
 pub struct SavedCollection {
     pub collection: Collection,
     pub was_made: bool,
+}
+
+pub struct CollectionChange {
+    /// Here, another engine moves a collection that has faces.
+    pub settings: SettingsChange,
+    /// Whether a move may leave a subject without faces.
+    pub may_strand: Option<bool>,
+    pub renaming: Option<Renaming>,
+}
+
+pub enum Renaming {
+    To(Name),
+    SwapWith(Name),
 }
 
 pub struct Collections {
@@ -88,12 +103,28 @@ impl Collections {
         self.writes.run_or(IfMissing::Create, name, create).await
     }
 
-    pub async fn change(&self, name: &Target, change: SettingsChange) -> Result<Collection> {
-        let saved = self
-            .writes
-            .run(name, move |write| apply(write, change))
-            .await?;
-        Ok(saved.collection)
+    pub async fn change(&self, name: &Target, change: CollectionChange) -> Result<Collection> {
+        let apply = async move |mut write: Write| {
+            let settings = moves::direct(&mut write, change.settings, change.may_strand).await?;
+            let settings = settings.applied_to(write.collection().settings);
+            configure(&mut write, settings).await?;
+            if let Some(renaming) = change.renaming {
+                rename(&mut write, renaming).await?;
+            }
+            write.commit().await
+        };
+        self.writes.run(name, apply).await
+    }
+
+    /// Those of the move to another engine that is under way, or else of the last one.
+    pub async fn unusable_faces(
+        &self,
+        name: &Name,
+        after: Uuid,
+        limit: usize,
+    ) -> Result<Vec<UnusableFace>> {
+        let collection = self.get(name).await?;
+        Ok(self.store.unusable_faces(&collection, after, limit).await?)
     }
 
     /// Starts a renorm, unless one is under way. A small collection's is done when this returns.
@@ -147,4 +178,21 @@ async fn apply(mut write: Write, change: SettingsChange) -> Result<SavedCollecti
         collection: write.commit().await?,
         was_made,
     })
+}
+
+async fn rename(write: &mut Write, renaming: Renaming) -> Result<()> {
+    match renaming {
+        Renaming::To(name) | Renaming::SwapWith(name) if *name == write.collection().name => Ok(()),
+        Renaming::To(name) => write.db.rename(&name).await?.then_some(()).ok_or_else(|| {
+            Code::Conflict.because(format!(
+                "there is a collection `{name}` already; send `\"swap\": true` to trade names"
+            ))
+        }),
+        Renaming::SwapWith(name) => {
+            let was_there = write.db.swap_names(&name).await?;
+            was_there
+                .then_some(())
+                .ok_or_else(|| Fault::no_collection(&name))
+        }
+    }
 }

@@ -7,7 +7,7 @@ use super::extract::Extractor;
 use super::fault::{Code, Result};
 use super::galleries::{Galleries, View};
 use super::lookup::find_collection;
-use super::only_face::FACES_TO_LOOK_FOR;
+use super::only_face::wanted_to_enroll;
 use super::pending::{self, Enrolled, Enrollment, PendingFace, ReadyFace};
 use super::rate::CallRate;
 use super::renorm;
@@ -45,6 +45,23 @@ impl Enroller {
         enrollment: Enrollment,
         options: EnrollOptions,
     ) -> Result<Enrolled> {
+        match self
+            .enroll_once(collection, enrollment.clone(), options)
+            .await
+        {
+            Err(fault) if fault.is_engine_changed() => {
+                self.enroll_once(collection, enrollment, options).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn enroll_once(
+        &self,
+        collection: &Target,
+        enrollment: Enrollment,
+        options: EnrollOptions,
+    ) -> Result<Enrolled> {
         let row = find_collection(&self.store, collection).await?;
         if options.unique {
             // So that a long load does not happen under the lock.
@@ -56,18 +73,14 @@ impl Enroller {
             metadata,
             input,
         } = enrollment;
-        let most = if options.main_face {
-            1
-        } else {
-            FACES_TO_LOOK_FOR
-        };
+        let wanted = wanted_to_enroll(&row.settings, options.main_face);
         let admit = {
             let model = model.clone();
             move |faces| PendingFace::new(&model, subject, metadata, faces)
         };
         let face = self
             .extractor
-            .extract(collection, model.clone(), input, most, admit)
+            .extract(collection, model.clone(), input, wanted, admit)
             .await?;
         let enroller = self.clone();
         let store = async move |write| enroller.store(write, &model, face, options).await;
@@ -109,7 +122,7 @@ impl Enroller {
     ) -> Result<()> {
         let collection = write.collection().clone();
         let rate = rate.under(&collection.settings)?;
-        let court = Court::new(write.codec(&collection.norm).await?, view).await?;
+        let court = Court::new(write.codec(&collection.coding()).await?, view).await?;
         if collection.typical_threshold(1).is_none() && collection.lifecycle.faces > 0 {
             return Err(Code::Conflict.because(
                 "the collection has no thresholds yet, so `unique` cannot be checked; enroll more \

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::fault::{Code, Result};
-use super::input::{DIMENSIONS, Descriptor, Input, describe_graph, describe_values};
+use super::input::{Descriptor, Input, describe_graph, describe_values};
 use super::isolation::IsolatedImage;
 use super::models::Models;
 use super::pool::{Lane, Pool};
-use crate::dfm::features::Features;
+use crate::dfm::features::{DIMENSIONS, Features};
 use crate::model::Model;
 use crate::vision::decode::EncodedImage;
 use crate::vision::quality::Defect;
@@ -17,6 +17,23 @@ use crate::vision::{Engine, Face};
 pub const MAX_FACES: usize = 128;
 /// A picture that takes more bytes is bulk work. A phone's photo takes less.
 const MOST_MEMORY_OF_SINGLE_CALL: usize = 128 << 20;
+
+/// What is taken from a photo.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    /// How many faces, the most prominent first.
+    pub most: usize,
+    pub with_portraits: bool,
+}
+
+impl Wanted {
+    pub fn faces(most: usize) -> Self {
+        Self {
+            most,
+            with_portraits: false,
+        }
+    }
+}
 
 /// What is known of one face in the input.
 pub struct Extracted {
@@ -62,14 +79,14 @@ pub struct Extractor {
 }
 
 impl Extractor {
-    /// For a single call: what `then` makes of up to `most` faces, the most prominent first. It
+    /// For a single call: what `then` makes of the input's faces. It
     /// runs on the pool, unless the input is a template and there is nothing to compute.
     pub async fn extract<T: Send + 'static>(
         &self,
         collection: &str,
         model: Arc<Model>,
         input: Input,
-        most: usize,
+        wanted: Wanted,
         then: impl FnOnce(Vec<Extracted>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         if let Input::Template(template) = input {
@@ -83,7 +100,7 @@ impl Extractor {
             move || extractor.check(&model, input)
         };
         let input = self.pool.run(lane.clone(), check).await??;
-        self.extract_checked(lane, model, input, most, then).await
+        self.extract_checked(lane, model, input, wanted, then).await
     }
 
     /// Blocks, since a file's headers can be long.
@@ -117,7 +134,7 @@ impl Extractor {
         lane: Lane,
         model: Arc<Model>,
         input: CheckedInput,
-        most: usize,
+        wanted: Wanted,
         then: impl FnOnce(Vec<Extracted>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let memory = match &input {
@@ -129,7 +146,7 @@ impl Extractor {
         } else {
             lane
         };
-        let job = move || then(faces(&model, input, most)?);
+        let job = move || then(faces(&model, input, wanted)?);
         self.pool.run_with_memory(lane, memory, job).await?
     }
 
@@ -145,9 +162,12 @@ impl Extractor {
     }
 }
 
-fn faces(model: &Model, input: CheckedInput, most: usize) -> Result<Vec<Extracted>> {
+fn faces(model: &Model, input: CheckedInput, wanted: Wanted) -> Result<Vec<Extracted>> {
     let faces = match input {
-        CheckedInput::Photo(engine, image) => engine.faces(&IsolatedImage(image), most)?,
+        CheckedInput::Photo(engine, image) if wanted.with_portraits => {
+            engine.portrayed_faces(&IsolatedImage(image), wanted.most)?
+        }
+        CheckedInput::Photo(engine, image) => engine.faces(&IsolatedImage(image), wanted.most)?,
         CheckedInput::Described(descriptor) => return Ok(vec![descriptor.into()]),
     };
     let with_features = |mut face: Face| Extracted {

@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 use crate::store::StoreError;
 use crate::vision::decode::BadImage;
 
+const ENGINE_CHANGED: &str = "the collection's engine changed during the call; send the face again";
+
 /// Stable names that programs can act on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -80,7 +82,16 @@ impl Fault {
     }
 
     pub fn collection_deleted() -> Self {
-        Code::NotFound.because("the collection was deleted during the call")
+        Code::NotFound.because("the collection was deleted or renamed during the call")
+    }
+
+    /// The collection has moved or been swapped since the call's faces were extracted.
+    pub fn engine_changed() -> Self {
+        Code::Conflict.because(ENGINE_CHANGED)
+    }
+
+    pub fn is_engine_changed(&self) -> bool {
+        self.detail == ENGINE_CHANGED
     }
 
     pub fn unknown_key() -> Self {

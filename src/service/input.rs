@@ -1,23 +1,21 @@
 //! The ways in which a face comes in, and the checks on those that are not photos.
 
-use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::fault::{Code, Result};
 use crate::collection::NormTag;
 use crate::dfm::encoding::{ALL_LANDMARKS, JET_LENGTH};
-use crate::dfm::features::Features;
+use crate::dfm::features::{DIMENSIONS, Features};
 use crate::dfm::imprint::{Description, Imprint};
 use crate::model::EngineKind;
-
-/// How many values a face can have.
-pub const DIMENSIONS: RangeInclusive<usize> = 16..=8192;
 
 #[expect(
     clippy::large_enum_variant,
     reason = "a box would cost an import one per template"
 )]
+#[derive(Clone)]
 pub enum Input {
-    Image(Vec<u8>),
+    Image(Arc<[u8]>),
     /// The amplitudes of each jet.
     Graph(Vec<Vec<f32>>),
     Features(Vec<f32>),
@@ -27,6 +25,12 @@ pub enum Input {
         description: Description,
     },
     Template(Template),
+}
+
+impl Input {
+    pub fn image(file: Vec<u8>) -> Self {
+        Self::Image(file.into())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -104,9 +108,9 @@ fn check_jets(engine: EngineKind, jets: &[Vec<f32>]) -> std::result::Result<(), 
             "a model graph is 48 jets of 40 amplitudes, not {} of {length}",
             jets.len()
         )),
-        EngineKind::Neural => {
-            Err("a `neural` collection takes no model graphs; send an image".into())
-        }
+        EngineKind::Neural | EngineKind::Own(_) => Err(format!(
+            "a `{engine}` collection takes no model graphs; send an image"
+        )),
         _ => Ok(()),
     }
 }

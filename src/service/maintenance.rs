@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::codecs::Codecs;
 use super::fault::{Code, Fault, Result};
 use super::galleries::Galleries;
-use super::names::Name;
+use super::mover::Mover;
 use super::renorm;
 use super::settings::LACKS_PGVECTOR;
 use super::target::Target;
@@ -25,6 +25,7 @@ pub struct Maintenance {
     codecs: Arc<Codecs>,
     galleries: Arc<Galleries>,
     writes: Arc<Writes>,
+    mover: Mover,
     /// As of the last look at all collections: how many this version cannot read, or what the
     /// replica lacks.
     readiness: Mutex<Result<usize>>,
@@ -36,12 +37,14 @@ impl Maintenance {
         codecs: Arc<Codecs>,
         galleries: Arc<Galleries>,
         writes: Arc<Writes>,
+        mover: Mover,
     ) -> Self {
         Self {
             store,
             codecs,
             galleries,
             writes,
+            mover,
             readiness: Mutex::new(Err(
                 Code::Unavailable.because("the galleries are still being loaded")
             )),
@@ -51,7 +54,11 @@ impl Maintenance {
     /// Works for as long as it is polled. A failure has been logged, and the next round tries
     /// again.
     pub async fn run(&self) {
-        tokio::join!(self.keep_galleries_warm(), self.finish_collections_work());
+        tokio::join!(
+            self.keep_galleries_warm(),
+            self.finish_collections_work(),
+            self.carry_moves_on()
+        );
     }
 
     /// Ready once every gallery has been loaded, for as long as the database answers and the
@@ -139,6 +146,19 @@ impl Maintenance {
         }
     }
 
+    async fn carry_moves_on(&self) {
+        loop {
+            let rows = self.store.collections().await;
+            let mut has_worked = false;
+            for collection in rows.iter().flat_map(|rows| &rows.readable) {
+                has_worked |= self.mover.next_batch(collection).await.unwrap_or(false);
+            }
+            if !has_worked {
+                tokio::time::sleep(POLL_INTERVAL).await;
+            }
+        }
+    }
+
     /// After an upgrade, so that no call finds a collection without thresholds.
     pub(super) async fn calibrate_outdated(&self) {
         self.work_on(|collection| collection.calibration.is_none())
@@ -152,12 +172,9 @@ impl Maintenance {
         for collection in rows.readable {
             if is_wanted(&collection)
                 && self.codecs.models.of(&collection).is_ok()
-                && let Ok(name) = Name::new(&collection.name)
+                && let Ok(target) = Target::of(&collection)
             {
-                let _ = self
-                    .writes
-                    .run(&Target::new(name, None), next_piece_of_work)
-                    .await;
+                let _ = self.writes.run(&target, next_piece_of_work).await;
             }
         }
     }

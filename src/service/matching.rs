@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::codecs::{Codec, Codecs};
 use super::decision::{Candidate, Court, found_faces};
-use super::extract::{Extracted, Extractor, MAX_FACES};
+use super::extract::{Extracted, Extractor, MAX_FACES, Wanted};
 use super::fault::{Code, Fault, Result};
 use super::galleries::Galleries;
 use super::input::{Descriptor, Input, Template};
@@ -296,7 +296,13 @@ impl Matcher {
         };
         let encode_all = |faces: Vec<_>| faces.into_iter().map(encode).collect();
         self.extractor
-            .extract(&collection.name, model, input, most, encode_all)
+            .extract(
+                &collection.name,
+                model,
+                input,
+                Wanted::faces(most),
+                encode_all,
+            )
             .await
     }
 }

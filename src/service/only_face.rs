@@ -1,15 +1,24 @@
 //! The face that a photo enrolls.
 
-use super::extract::Extracted;
+use super::extract::{Extracted, Wanted};
 use super::fault::{Code, Fault, Result};
+use crate::collection::Settings;
 use crate::model::Model;
 
 /// Enough to see another person behind the copies of a portrait.
-pub const FACES_TO_LOOK_FOR: usize = 4;
+const FACES_TO_LOOK_FOR: usize = 4;
 /// An identity card repeats its portrait, small and faint. Such a copy has at most this share of
 /// the portrait's width, and is nearer to it than strangers come.
 const WIDEST_COPY: f32 = 0.7;
 const FARTHEST_COPY: f64 = 0.3;
+
+/// With `main_face`, the most prominent of several is taken rather than refused.
+pub fn wanted_to_enroll(settings: &Settings, main_face: bool) -> Wanted {
+    Wanted {
+        most: if main_face { 1 } else { FACES_TO_LOOK_FOR },
+        with_portraits: settings.keep_portraits,
+    }
+}
 
 pub fn only_face(model: &Model, mut faces: Vec<Extracted>) -> Result<Extracted> {
     faces.sort_by(|a, b| width(a).total_cmp(&width(b)));

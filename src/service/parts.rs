@@ -13,6 +13,7 @@ use super::keys::Keys;
 use super::maintenance::Maintenance;
 use super::matching::Matcher;
 use super::models::Models;
+use super::mover::Mover;
 use super::pool::Pool;
 use super::regional::RegionalVoting;
 use super::search::Searcher;
@@ -63,6 +64,12 @@ impl Service {
         };
         let writes = Arc::new(Writes::new(store.clone(), codecs.clone()));
 
+        let mover = Mover {
+            store: store.clone(),
+            extractor: extractor.clone(),
+            writes: writes.clone(),
+        };
+
         let service = Self {
             keys: Keys::new(store.clone(), &options.admin_key),
             collections: Collections {
@@ -101,7 +108,7 @@ impl Service {
                 writes: writes.clone(),
             },
             transfers: Transfers::new(store.clone(), extractor, writes.clone()),
-            maintenance: Maintenance::new(store, codecs, galleries, writes),
+            maintenance: Maintenance::new(store, codecs, galleries, writes, mover),
             pool,
         };
         service.collections.ensure_default().await?;

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use uuid::Uuid;
 
 use super::extract::Extracted;
-use super::fault::{Code, Fault, Result};
+use super::fault::{Fault, Result};
 use super::input::{Descriptor, Input};
 use super::metadata::Metadata;
 use super::names::Name;
@@ -19,6 +19,7 @@ use crate::dfm::imprint::Imprint;
 use crate::model::Model;
 use crate::store::{FaceIdentity, NewFace, PixelBox};
 
+#[derive(Clone)]
 pub struct Enrollment {
     pub subject: Name,
     pub metadata: Option<Metadata>,
@@ -42,6 +43,7 @@ pub struct PendingFace {
     pub id: Option<Uuid>,
     pub bounds: Option<PixelBox>,
     pub crop: Option<Vec<u8>>,
+    pub portrait: Option<Vec<u8>>,
 }
 
 impl PendingFace {
@@ -52,7 +54,7 @@ impl PendingFace {
         metadata: Option<Metadata>,
         faces: Vec<Extracted>,
     ) -> Result<Self> {
-        let extracted = only_face(model, faces)?;
+        let mut extracted = only_face(model, faces)?;
         extracted.check_fit_to_enroll()?;
         Ok(Self {
             subject,
@@ -63,6 +65,10 @@ impl PendingFace {
                 .face
                 .as_ref()
                 .map(|face| face.alignment.pixel_box()),
+            portrait: extracted
+                .face
+                .as_mut()
+                .and_then(|face| face.portrait.take()),
             crop: extracted.face.map(|face| face.quality.crop),
         })
     }
@@ -83,6 +89,7 @@ impl ReadyFace {
             descriptor,
             bounds,
             crop,
+            portrait,
             ..
         } = self.pending;
         NewFace {
@@ -97,6 +104,7 @@ impl ReadyFace {
                 .filter(|_| settings.keep_features)
                 .cloned(),
             crop: crop.filter(|_| settings.keep_crops),
+            portrait: portrait.filter(|_| settings.keep_portraits),
         }
     }
 }
@@ -114,13 +122,12 @@ pub async fn encode(
     pending: Vec<PendingFace>,
 ) -> Result<ReadyFaces> {
     let collection = write.collection().clone();
-    if collection.model != model.id {
-        let why = "the collection's engine changed during the call; send the face again";
-        return Err(Code::Conflict.because(why));
+    if write.model()?.features_version != model.features_version {
+        return Err(Fault::engine_changed());
     }
-    let codec = write.codec(&collection.norm).await?;
+    let codec = write.codec(&collection.coding()).await?;
     let next_codec = match &collection.renorm {
-        Some(renorm) => Some(write.codec(&renorm.norm).await?),
+        Some(renorm) => Some(write.codec(&collection.coding_after(renorm)).await?),
         None => None,
     };
     let first_dimensions = pending.iter().find_map(|face| face.descriptor.dimensions());
@@ -182,9 +189,11 @@ pub async fn store(write: &mut Write, faces: Vec<ReadyFace>) -> Result<Vec<Enrol
 
     let mut rows = Vec::new();
     let mut enrolled = Vec::new();
+    let mut late_portraits = Vec::new();
     for (face, identity) in faces.into_iter().zip(identities) {
         let bounds = face.pending.bounds;
         if let Some(&face_id) = id_of.get(&identity) {
+            late_portraits.extend(face.pending.portrait.map(|portrait| (face_id, portrait)));
             enrolled.push(Enrolled {
                 face_id,
                 bounds,
@@ -203,5 +212,8 @@ pub async fn store(write: &mut Write, faces: Vec<ReadyFace>) -> Result<Vec<Enrol
         rows.push(face.into_row(face_id, identity.subject, &settings));
     }
     write.insert_faces(&rows).await?;
+    if settings.keep_portraits && !late_portraits.is_empty() {
+        write.db.add_missing_portraits(&late_portraits).await?;
+    }
     Ok(enrolled)
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::extract::{Extracted, Extractor};
+use super::extract::{Extracted, Extractor, Wanted};
 use super::fault::{Code, Fault, Result};
 use super::input::Input;
 use super::lookup::find_collection;
@@ -125,7 +125,7 @@ impl RegionalVoting {
             })
         };
         self.extractor
-            .extract(&collection.name, model, input, 1, vote)
+            .extract(&collection.name, model, input, Wanted::faces(1), vote)
             .await
     }
 

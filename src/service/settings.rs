@@ -3,10 +3,13 @@
 use super::fault::{Code, Result};
 use super::rate::check_rate;
 use super::write::Write;
-use crate::collection::{Index, Settings};
+use crate::collection::{Index, NormTag, Settings};
 use crate::dfm::encoding::Encoding;
 use crate::dfm::norm::Norm;
 use crate::model::{EngineKind, Model};
+
+pub const SWAP_ADVICE: &str = "Otherwise import the photos into a new collection, then PATCH that \
+    one with this one's `name` and `\"swap\": true`";
 
 /// What is left out stays as it is, or takes its default in a new collection.
 #[derive(Clone, Copy, Default)]
@@ -16,6 +19,7 @@ pub struct SettingsChange {
     pub false_accept_rate: Option<f64>,
     pub keep_features: Option<bool>,
     pub keep_crops: Option<bool>,
+    pub keep_portraits: Option<bool>,
     pub index: Option<Index>,
 }
 
@@ -28,12 +32,14 @@ impl SettingsChange {
             false_accept_rate: self.false_accept_rate.unwrap_or(old.false_accept_rate),
             keep_features: self.keep_features.unwrap_or(old.keep_features),
             keep_crops: self.keep_crops.unwrap_or(old.keep_crops),
+            keep_portraits: self.keep_portraits.unwrap_or(old.keep_portraits),
             index: self.index.unwrap_or(old.index),
         }
     }
 }
 
-pub fn validate(settings: &Settings) -> Result<()> {
+/// `model` is the one that a new collection of their engine gets, if this replica has it.
+pub fn validate(settings: &Settings, model: Option<&Model>) -> Result<()> {
     let refusal = |field, why: &str| Code::BadRequest.because(why).in_field(field);
     check_rate(settings.false_accept_rate)?;
     settings
@@ -44,19 +50,20 @@ pub fn validate(settings: &Settings) -> Result<()> {
         let why = "the dissertation's encodings need `\"engine\": \"gabor\"`";
         return Err(refusal("encoding", why));
     }
-    if settings.engine == EngineKind::External && !settings.keep_features {
+    if model.is_some_and(|model| model.encoding_prior.is_none()) && !settings.keep_features {
         let why =
-            "an `external` collection learns its norm from its features, so it must keep them";
+            "this engine learns its norm from the collection's features, so they must be kept";
         return Err(refusal("keep_features", why));
     }
     Ok(())
 }
 
 pub async fn configure(write: &mut Write, new: Settings) -> Result<()> {
-    validate(&new)?;
+    let model = write.models().latest(new.engine);
+    validate(&new, model.as_deref().ok())?;
     let old = std::mem::replace(&mut write.collection().settings, new);
     if write.collection().is_new() || old.engine != new.engine || old.encoding != new.encoding {
-        let model = write.context.codecs.models.latest(new.engine)?;
+        let model = model?;
         let number = write.collection().norm.number + 1;
         start_afresh(write, &model, &model.first_norm(), number, 0).await?;
     }
@@ -67,6 +74,13 @@ pub async fn configure(write: &mut Write, new: Settings) -> Result<()> {
     }
     if old.keep_crops && !new.keep_crops {
         write.db.delete_crops().await?;
+    }
+    if old.keep_portraits && !new.keep_portraits {
+        if write.collection().engine_move.is_some() {
+            let why = "the move to another engine needs them; let it end, or call it off";
+            return Err(Code::Conflict.because(why).in_field("keep_portraits"));
+        }
+        write.db.delete_portraits().await?;
     }
     Ok(())
 }
@@ -81,15 +95,22 @@ pub async fn start_afresh(
 ) -> Result<()> {
     let collection = write.collection();
     if collection.lifecycle.faces > 0 {
-        return Err(Code::Conflict.because(
-            "the engine and the encoding can only change while a collection has no faces; make a \
-             new collection",
-        ));
+        return Err(Code::Conflict.because(format!(
+            "the engine and the encoding of a collection with faces do not change this way. With \
+             `keep_portraits`, PATCH moves it to another engine. {SWAP_ADVICE}"
+        )));
     }
+    let tag = NormTag {
+        number: norm_number,
+        fingerprint: model.fingerprint(collection.settings.encoding, norm),
+        subjects: subjects_in_norm,
+    };
     collection.model = model.id.clone();
     collection.renorm = None;
-    collection.dimensions = norm.dimensions();
-    write.collection().norm = write.save_norm(norm, norm_number, subjects_in_norm).await?;
+    collection.engine_move = None;
+    collection.dimensions = norm.dimensions().or(model.dimensions);
+    write.db.save_norm(&tag, norm).await?;
+    write.collection().norm = tag;
     write.calibrate().await
 }
 

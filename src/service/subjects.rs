@@ -125,6 +125,22 @@ impl Subjects {
         )
     }
 
+    /// A JPEG file.
+    pub async fn portrait(&self, collection: &Name, subject: &Name, id: Uuid) -> Result<Vec<u8>> {
+        let collection = find_collection(&self.store, collection).await?;
+        let face = self.store.face(&collection, id).await?;
+        face.filter(|face| face.subject == **subject)
+            .ok_or_else(|| no_such_face(id))?;
+        self.store
+            .portrait(collection.id, id)
+            .await?
+            .ok_or_else(|| {
+                let why =
+                    "this face has no portrait; enroll its photo while `keep_portraits` is on";
+                Code::NotFound.because(why)
+            })
+    }
+
     /// A run of the collection's or a subject's faces by their place, and how many there are.
     pub async fn numbered_faces(
         &self,

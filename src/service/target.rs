@@ -4,7 +4,9 @@ use std::ops::Deref;
 
 use uuid::Uuid;
 
+use super::fault::Result;
 use super::names::Name;
+use crate::collection::Collection;
 
 /// A collection's name, and what must still hold when a call gets to it. A key can be revoked, and
 /// a collection made anew, while a call waits or runs.
@@ -24,6 +26,15 @@ impl Target {
             key,
             id: None,
         }
+    }
+
+    /// For the service's own work on a collection.
+    pub(super) fn of(collection: &Collection) -> Result<Self> {
+        Ok(Self {
+            name: Name::new(&collection.name)?,
+            key: None,
+            id: Some(collection.id),
+        })
     }
 
     /// Whether the collection with this id is the one that was meant.

@@ -163,7 +163,7 @@ impl Transfers {
     pub async fn import_batch(&self, name: &Target, lines: Vec<ImportLine>) -> Result<Imported> {
         let collection = find_collection(&self.store, name).await?;
         let model = self.extractor.models.of(&collection)?;
-        let admitted = AdmittedLines::of(&self.extractor, name, &model, lines).await?;
+        let admitted = AdmittedLines::of(&self.extractor, &collection, &model, lines).await?;
         self.writes
             .run(name, async move |write| admitted.store(write, &model).await)
             .await
@@ -222,7 +222,7 @@ async fn start_as_export(write: &mut Write, model: &Model, header: Header) -> Re
         index: write.collection().settings.index,
         ..header.settings
     };
-    settings::validate(&settings)?;
+    settings::validate(&settings, Some(model))?;
     write.collection().settings = settings;
     settings::start_afresh(write, model, norm, tag.number, tag.subjects).await
 }

@@ -8,17 +8,17 @@ use uuid::Uuid;
 
 use super::codecs::{Codec, Codecs};
 use super::fault::Result;
+use super::models::Models;
 use super::pool::run_at_once;
-use crate::collection::{Collection, NormTag};
+use crate::collection::{Coding, Collection};
 use crate::dfm::calibration::Calibration;
 use crate::dfm::evidence::Hearing;
 use crate::dfm::features::Features;
 use crate::dfm::lifecycle::{FaceCount, Pace};
-use crate::dfm::norm::Norm;
 use crate::dfm::similarity::SimilarityScale;
 use crate::dfm::statistics::Statistics;
 use crate::model::Model;
-use crate::store::{NewFace, Store, Writer};
+use crate::store::{FeaturesOf, NewFace, Store, Writer};
 
 /// Bounds the features that are in memory while a write goes through all subjects.
 pub const SUBJECTS_AT_A_TIME: usize = 2000;
@@ -66,16 +66,19 @@ impl Write {
     }
 
     pub fn model(&self) -> Result<Arc<Model>> {
-        self.context.codecs.models.of(&self.db.collection)
+        self.models().of(&self.db.collection)
     }
 
     /// Reads the norm in this transaction, which may have only just made it.
-    pub async fn codec(&mut self, tag: &NormTag) -> Result<Arc<Codec>> {
-        let collection = self.db.collection.clone();
-        self.context
-            .codecs
-            .under(&collection, tag, self.db.norm(tag))
+    pub async fn codec(&mut self, coding: &Coding) -> Result<Arc<Codec>> {
+        let codecs = &self.context.codecs;
+        codecs
+            .under(self.db.collection.id, coding, self.db.norm(&coding.norm))
             .await
+    }
+
+    pub fn models(&self) -> &Models {
+        &self.context.codecs.models
     }
 
     /// Deletes their faces too, and returns how many those were.
@@ -143,13 +146,19 @@ impl Write {
 
     async fn contribution_of(&mut self, subjects: Vec<i64>) -> Result<Contribution> {
         let subjects = distinct(subjects);
-        let features = self.db.counted_features(&subjects).await?;
+        let features = self
+            .db
+            .counted_features(&subjects, FeaturesOf::PresentEngine)
+            .await?;
         Ok(Contribution { subjects, features })
     }
 
     /// Replaces the subjects' earlier contribution with their present one.
     async fn settle(&mut self, before: Contribution) -> Result<()> {
-        let after = self.db.counted_features(&before.subjects).await?;
+        let after = self
+            .db
+            .counted_features(&before.subjects, FeaturesOf::PresentEngine)
+            .await?;
         if before.features == after {
             return Ok(());
         }
@@ -173,34 +182,20 @@ impl Write {
     }
 
     /// Makes them from the faces that are there now, and saves them.
-    async fn count_statistics(&mut self) -> Result<Statistics> {
-        let mut statistics = Statistics::default();
-        for subjects in self.db.all_subject_ids().await?.chunks(SUBJECTS_AT_A_TIME) {
-            for face in self.db.counted_features(subjects).await? {
-                statistics.add(&face);
-            }
-        }
+    pub async fn count_statistics(&mut self) -> Result<Statistics> {
+        let statistics = self.statistics_of_all(FeaturesOf::PresentEngine).await?;
         self.db.save_statistics(&statistics).await?;
         Ok(statistics)
     }
 
-    /// Stores a norm that was frozen from so many subjects, and returns what names it.
-    pub async fn save_norm(
-        &mut self,
-        norm: &Norm,
-        number: i32,
-        subjects: usize,
-    ) -> Result<NormTag> {
-        let fingerprint = self
-            .model()?
-            .fingerprint(self.collection().settings.encoding, norm);
-        let tag = NormTag {
-            number,
-            fingerprint,
-            subjects,
-        };
-        self.db.save_norm(&tag, norm).await?;
-        Ok(tag)
+    pub async fn statistics_of_all(&mut self, of: FeaturesOf) -> Result<Statistics> {
+        let mut statistics = Statistics::default();
+        for subjects in self.db.all_subject_ids().await?.chunks(SUBJECTS_AT_A_TIME) {
+            for face in self.db.counted_features(subjects, of).await? {
+                statistics.add(&face);
+            }
+        }
+        Ok(statistics)
     }
 
     /// What `ask` makes of the collection's panel, under the present norm.
@@ -208,7 +203,7 @@ impl Write {
         let Collection {
             norm, lifecycle, ..
         } = self.collection().clone();
-        let codec = self.codec(&norm).await?;
+        let codec = self.codec(&self.db.collection.coding()).await?;
         let (panel, usual_loss) = self.db.panel().await?;
         run_at_once(move || {
             ask(Hearing {

@@ -35,6 +35,11 @@ macro_rules! bits_under {
 }
 pub(super) use bits_under;
 
+/// One value of each item, as an array parameter.
+pub fn column<'a, Item, Value>(items: &'a [Item], value: impl Fn(&'a Item) -> Value) -> Vec<Value> {
+    items.iter().map(value).collect()
+}
+
 /// PostgreSQL's own numbers for the types `bit` and `bit[]`.
 const BIT_TYPE: Oid = Oid(1560);
 const BIT_ARRAY_TYPE: Oid = Oid(1561);

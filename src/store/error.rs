@@ -16,6 +16,7 @@ const OUTAGES: [(&str, Outage); 11] = [
     ("57", Outage::Unreachable), // The server is shutting down.
 ];
 const CANNOT_CONNECT_NOW: &str = "57P03";
+const UNIQUE_VIOLATION: &str = "23505";
 
 /// A failure after which trying again may help.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -49,6 +50,10 @@ impl StoreError {
     /// Whether the server answers, but is still starting or recovering from a crash.
     pub fn is_starting_up(&self) -> bool {
         self.has_state(CANNOT_CONNECT_NOW)
+    }
+
+    pub fn is_duplicate(&self) -> bool {
+        self.has_state(UNIQUE_VIOLATION)
     }
 
     /// Whether a row holds what this version does not know.

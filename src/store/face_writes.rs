@@ -3,7 +3,7 @@
 use sqlx::{query, query_as, query_scalar};
 use uuid::Uuid;
 
-use super::columns::{bits_under, by_parity};
+use super::columns::{bits_under, by_parity, column};
 use super::error::Result;
 use super::faces::PixelBox;
 use super::writer::Writer;
@@ -22,6 +22,7 @@ pub struct NewFace {
     pub bounds: Option<PixelBox>,
     pub features: Option<Features>,
     pub crop: Option<Vec<u8>>,
+    pub portrait: Option<Vec<u8>>,
 }
 
 /// Two faces are the same one if they have this in common.
@@ -29,11 +30,6 @@ pub struct NewFace {
 pub struct FaceIdentity {
     pub subject: i64,
     pub bits: BString,
-}
-
-/// One value of each item, as an array parameter.
-fn column<'a, Item, Value>(items: &'a [Item], value: impl Fn(&'a Item) -> Value) -> Vec<Value> {
-    items.iter().map(value).collect()
 }
 
 /// As text, since `unnest` would flatten an array of arrays.
@@ -75,13 +71,14 @@ impl Writer {
     pub async fn insert_faces(&mut self, faces: &[NewFace]) -> Result<()> {
         let insert = concat!(
             "INSERT INTO faces
-                 (collection, id, subject, box, features, crop, quality, bits_odd, bits_even)
-             SELECT $1, id, subject, box::int[], features, crop, quality, ",
+                 (collection, id, subject, box, features, crop, quality, portrait,
+                  bits_odd, bits_even)
+             SELECT $1, id, subject, box::int[], features, crop, quality, portrait, ",
             by_parity!("$2", "bits", "next_bits"),
             ", ",
             by_parity!("$2", "next_bits", "bits"),
-            " FROM unnest($3, $4, $5, $6, $7::text[], $8, $9, $10)
-             AS new (id, subject, bits, next_bits, box, features, crop, quality)"
+            " FROM unnest($3, $4, $5, $6, $7::text[], $8, $9, $10, $11)
+             AS new (id, subject, bits, next_bits, box, features, crop, quality, portrait)"
         );
         query(insert)
             .bind(self.collection.id)
@@ -96,6 +93,7 @@ impl Writer {
             }))
             .bind(column(faces, |face| face.crop.as_deref()))
             .bind(column(faces, |face| face.fidelity))
+            .bind(column(faces, |face| face.portrait.as_deref()))
             .execute(&mut self.link)
             .await?;
         self.changed_subjects

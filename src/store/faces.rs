@@ -153,10 +153,10 @@ impl Writer {
     pub async fn save_next_bits(&mut self, ids: &[Uuid], bits: &[BString]) -> Result<()> {
         let update = concat!(
             "UPDATE faces SET bits_odd = ",
-            by_parity!("$2", "bits_odd", "next_bits"),
+            by_parity!("$2", "bits_odd", "new.bits"),
             ", bits_even = ",
-            by_parity!("$2", "next_bits", "bits_even"),
-            " FROM unnest($3, $4) AS new (id, next_bits)
+            by_parity!("$2", "new.bits", "bits_even"),
+            " FROM unnest($3, $4) AS new (id, bits)
              WHERE collection = $1 AND faces.id = new.id AND faces.id = ANY($3)"
         );
         query(update)

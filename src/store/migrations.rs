@@ -6,12 +6,16 @@ use sqlx::{Connection, PgConnection, SqlSafeStr, raw_sql};
 
 /// In order. The database keeps each one's checksum, so a released one is never edited. They are
 /// listed here because sqlx's macro for this has the whole of sqlx compiled a second time.
-const MIGRATIONS: [(&str, &str); 3] = [
+const MIGRATIONS: [(&str, &str); 4] = [
     ("tables", include_str!("../../migrations/0001_tables.sql")),
     ("quality", include_str!("../../migrations/0002_quality.sql")),
     (
         "who counts",
         include_str!("../../migrations/0003_who_counts.sql"),
+    ),
+    (
+        "portraits and moves",
+        include_str!("../../migrations/0004_portraits_and_moves.sql"),
     ),
 ];
 

@@ -13,6 +13,13 @@ use crate::dfm::features::Features;
 use crate::dfm::norm::Norm;
 use crate::dfm::statistics::{COUNTED_FACES, Statistics};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum FeaturesOf {
+    PresentEngine,
+    /// The one that the collection is moving to.
+    NextEngine,
+}
+
 async fn norm(link: &mut Link, collection: i64, tag: &NormTag) -> Result<Option<Norm>> {
     let norm: Option<Json<Norm>> =
         query_scalar("SELECT norm FROM norms WHERE collection = $1 AND fingerprint = $2")
@@ -80,17 +87,23 @@ impl Writer {
     }
 
     /// The features that these subjects bring to the running statistics.
-    pub async fn counted_features(&mut self, subjects: &[i64]) -> Result<Vec<Features>> {
+    pub async fn counted_features(
+        &mut self,
+        subjects: &[i64],
+        of: FeaturesOf,
+    ) -> Result<Vec<Features>> {
         Ok(query_scalar(
-            "SELECT features FROM unnest($2) AS chosen (id), LATERAL (
-                 SELECT features FROM faces
-                 WHERE collection = $1 AND subject = chosen.id AND features IS NOT NULL
+            "SELECT counted FROM unnest($2) AS chosen (id), LATERAL (
+                 SELECT counted FROM faces,
+                     LATERAL (SELECT CASE WHEN $4 THEN next_features ELSE features END) f (counted)
+                 WHERE collection = $1 AND subject = chosen.id AND counted IS NOT NULL
                  ORDER BY id DESC LIMIT $3
              ) newest",
         )
         .bind(self.collection.id)
         .bind(subjects)
         .bind(COUNTED_FACES as i64)
+        .bind(of == FeaturesOf::NextEngine)
         .fetch_all(&mut self.link)
         .await?)
     }

@@ -9,7 +9,7 @@ use sqlx::types::Json;
 use sqlx::{FromRow, Row};
 use uuid::Uuid;
 
-use crate::collection::{Collection, Index, NormTag, Renorm, Revision, Settings};
+use crate::collection::{Collection, EngineMove, Hold, Index, NormTag, Renorm, Revision, Settings};
 use crate::dfm::calibration::Calibration;
 use crate::dfm::encoding::Encoding;
 use crate::dfm::lifecycle::Lifecycle;
@@ -21,12 +21,13 @@ impl FromRow<'_, PgRow> for Collection {
         let Json::<ContentsRecord>(contents) = row.try_get("contents")?;
         let Json::<NormTagRecord>(norm) = row.try_get("norm")?;
         let renorm: Option<Json<RenormRecord>> = row.try_get("renorm")?;
+        let engine_move: Option<Json<MoveRecord>> = row.try_get("engine_move")?;
+        let model: String = row.try_get("model")?;
         let calibration: Option<Value> = row.try_get("calibration")?;
         Ok(Self {
             id: row.try_get("id")?,
             name: row.try_get("name")?,
             settings: settings.into(),
-            model: row.try_get("model")?,
             revision: Revision {
                 counter: row.try_get("counter")?,
                 token: row.try_get("token")?,
@@ -35,7 +36,9 @@ impl FromRow<'_, PgRow> for Collection {
             last_subject: contents.last_subject,
             dimensions: contents.dimensions,
             norm: norm.into(),
-            renorm: renorm.map(|Json(renorm)| renorm.into()),
+            renorm: renorm.map(|Json(renorm)| renorm.into_renorm(&model)),
+            engine_move: engine_move.map(|Json(record)| record.into()),
+            model,
             calibration: calibration.and_then(Calibration::from_stored),
         })
     }
@@ -49,6 +52,8 @@ pub struct SettingsRecord {
     false_accept_rate: f64,
     keep_features: bool,
     keep_crops: bool,
+    #[serde(default)]
+    keep_portraits: bool,
     index: Index,
 }
 
@@ -61,6 +66,7 @@ impl From<Settings> for SettingsRecord {
             false_accept_rate: settings.false_accept_rate,
             keep_features: settings.keep_features,
             keep_crops: settings.keep_crops,
+            keep_portraits: settings.keep_portraits,
             index: settings.index,
         }
     }
@@ -75,6 +81,7 @@ impl From<SettingsRecord> for Settings {
             false_accept_rate: record.false_accept_rate,
             keep_features: record.keep_features,
             keep_crops: record.keep_crops,
+            keep_portraits: record.keep_portraits,
             index: record.index,
         }
     }
@@ -177,6 +184,8 @@ impl From<NormTagRecord> for NormTag {
 
 #[derive(Serialize, Deserialize)]
 pub struct RenormRecord {
+    /// The collection's own, if there is none.
+    model: Option<String>,
     norm: NormTagRecord,
     #[serde(rename = "after")]
     last_face_done: Uuid,
@@ -185,33 +194,72 @@ pub struct RenormRecord {
 }
 
 impl From<Renorm> for RenormRecord {
-    fn from(
-        Renorm {
-            norm,
-            last_face_done,
-            faces_done,
-        }: Renorm,
-    ) -> Self {
+    fn from(renorm: Renorm) -> Self {
         Self {
-            norm: norm.into(),
-            last_face_done,
-            faces_done,
+            model: Some(renorm.model),
+            norm: renorm.norm.into(),
+            last_face_done: renorm.last_face_done,
+            faces_done: renorm.faces_done,
         }
     }
 }
 
-impl From<RenormRecord> for Renorm {
-    fn from(
-        RenormRecord {
-            norm,
-            last_face_done,
-            faces_done,
-        }: RenormRecord,
-    ) -> Self {
+impl RenormRecord {
+    fn into_renorm(self, collections_model: &str) -> Renorm {
+        Renorm {
+            model: self.model.unwrap_or_else(|| collections_model.to_owned()),
+            norm: self.norm.into(),
+            last_face_done: self.last_face_done,
+            faces_done: self.faces_done,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MoveRecord {
+    engine: EngineKind,
+    model: String,
+    encoding: Encoding,
+    norm: Option<NormTagRecord>,
+    last_face_done: Uuid,
+    faces_done: usize,
+    may_strand: bool,
+    /// The stranded subjects, and the count of writes.
+    hold: Option<(usize, i64)>,
+}
+
+impl From<EngineMove> for MoveRecord {
+    fn from(state: EngineMove) -> Self {
         Self {
-            norm: norm.into(),
-            last_face_done,
-            faces_done,
+            engine: state.engine,
+            model: state.model,
+            encoding: state.encoding,
+            norm: state.norm.map(Into::into),
+            last_face_done: state.last_face_done,
+            faces_done: state.faces_done,
+            may_strand: state.may_strand,
+            hold: state
+                .hold
+                .map(|hold| (hold.stranded_subjects, hold.counter)),
+        }
+    }
+}
+
+impl From<MoveRecord> for EngineMove {
+    fn from(record: MoveRecord) -> Self {
+        let hold = |(stranded_subjects, counter)| Hold {
+            stranded_subjects,
+            counter,
+        };
+        Self {
+            engine: record.engine,
+            model: record.model,
+            encoding: record.encoding,
+            norm: record.norm.map(Into::into),
+            last_face_done: record.last_face_done,
+            faces_done: record.faces_done,
+            may_strand: record.may_strand,
+            hold: record.hold.map(hold),
         }
     }
 }

@@ -31,6 +31,7 @@ pub struct ExportRow {
     pub bounds: Option<PixelBox>,
     pub features: Option<Features>,
     pub crop: Option<Vec<u8>>,
+    pub portrait: Option<Vec<u8>>,
 }
 
 impl FromRow<'_, PgRow> for ExportRow {
@@ -44,6 +45,7 @@ impl FromRow<'_, PgRow> for ExportRow {
             bounds: row.try_get("box")?,
             features: row.try_get("features")?,
             crop: row.try_get("crop")?,
+            portrait: row.try_get("portrait")?,
         })
     }
 }
@@ -72,7 +74,7 @@ impl Snapshot {
 
     pub fn export(&mut self) -> impl Stream<Item = Result<ExportRow>> {
         let select = concat!(
-            "SELECT name, metadata, f.id, box, features, crop, quality, ",
+            "SELECT name, metadata, f.id, box, features, crop, portrait, quality, ",
             bits_under!("$2"),
             " AS bits FROM subjects s LEFT JOIN faces f ON f.collection = $1 AND f.subject = s.id
              WHERE s.collection = $1 ORDER BY s.id"

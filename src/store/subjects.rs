@@ -201,7 +201,10 @@ impl Writer {
 
     /// For subjects whose faces have been moved or deleted. Returns how many there were.
     pub async fn delete_subjects(&mut self, ids: &[i64]) -> Result<usize> {
-        let deleted = query("DELETE FROM subjects WHERE collection = $1 AND id = ANY($2)")
+        let deleted = query(
+            "WITH dropped AS (DELETE FROM dropped_faces WHERE collection = $1 AND subject = ANY($2))
+             DELETE FROM subjects WHERE collection = $1 AND id = ANY($2)",
+        )
             .bind(self.collection.id)
             .bind(ids)
             .execute(&mut self.link)

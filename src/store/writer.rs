@@ -11,7 +11,7 @@ use super::connection::Store;
 use super::error::Result;
 use super::link::Link;
 use super::records::{
-    ContentsRecord, NormTagRecord, RenormRecord, SettingsRecord, changed_settings,
+    ContentsRecord, MoveRecord, NormTagRecord, RenormRecord, SettingsRecord, changed_settings,
 };
 use crate::collection::{Collection, Revision, Settings};
 
@@ -52,11 +52,11 @@ impl Store {
             .execute(link.waiting(LONGEST_WAIT_FOR_LOCK))
             .await?;
         }
-        let lock = query_as("SELECT * FROM collections WHERE name = $1 FOR NO KEY UPDATE");
-        let locked: Option<Collection> = lock
-            .bind(name)
-            .fetch_optional(link.waiting(LONGEST_WAIT_FOR_LOCK))
-            .await?;
+        let mut locked = lock(&mut link, name).await?;
+        if locked.is_none() {
+            // A swap may have given the name to another row, while this waited for the first.
+            locked = lock(&mut link, name).await?;
+        }
         let Some(collection) = locked else {
             return Ok(None);
         };
@@ -69,7 +69,56 @@ impl Store {
     }
 }
 
+async fn lock(link: &mut Link, name: &str) -> Result<Option<Collection>> {
+    let select = query_as("SELECT * FROM collections WHERE name = $1 FOR NO KEY UPDATE");
+    Ok(select
+        .bind(name)
+        .fetch_optional(link.waiting(LONGEST_WAIT_FOR_LOCK))
+        .await?)
+}
+
 impl Writer {
+    /// Its keys follow. Returns whether the name was free; if not, the write cannot go on.
+    pub async fn rename(&mut self, name: &str) -> Result<bool> {
+        match self.set_name(self.collection.id, name).await {
+            Err(error) if error.is_duplicate() => return Ok(false),
+            outcome => outcome?,
+        }
+        self.collection.name = name.to_owned();
+        Ok(true)
+    }
+
+    /// Trades names with another collection, and returns whether there is one. Keys stay with the
+    /// names.
+    pub async fn swap_names(&mut self, name: &str) -> Result<bool> {
+        let Some(other) = lock(&mut self.link, name).await? else {
+            return Ok(false);
+        };
+        let old_name = std::mem::replace(&mut self.collection.name, other.name);
+        // No collection can be called this.
+        self.set_name(other.id, &format!("\n{}", other.id)).await?;
+        self.set_name(self.collection.id, name).await?;
+        self.set_name(other.id, &old_name).await?;
+        query(
+            "UPDATE keys SET collection = CASE collection WHEN $1 THEN $2 ELSE $1 END
+             WHERE collection IN ($1, $2)",
+        )
+        .bind(name)
+        .bind(old_name)
+        .execute(&mut self.link)
+        .await?;
+        Ok(true)
+    }
+
+    async fn set_name(&mut self, collection: i64, name: &str) -> Result<()> {
+        query("UPDATE collections SET name = $2 WHERE id = $1")
+            .bind(collection)
+            .bind(name)
+            .execute(self.link.waiting(LONGEST_WAIT_FOR_LOCK))
+            .await?;
+        Ok(())
+    }
+
     /// Fields that only a later version knows stay in the row.
     pub async fn commit(mut self) -> Result<Collection> {
         let collection = &mut self.collection;
@@ -83,7 +132,8 @@ impl Writer {
              UPDATE collections
              SET counter = $2, token = $3, settings = settings || $6, model = $7,
                  contents = contents || $8, norm = norm || $9,
-                 renorm = coalesce(renorm, '{}') || $10, calibration = $11
+                 renorm = coalesce(renorm, '{}') || $10, calibration = $11,
+                 engine_move = coalesce(engine_move, '{}') || $12
              WHERE id = $1",
         )
         .bind(collection.id)
@@ -100,6 +150,13 @@ impl Writer {
         .bind(Json(NormTagRecord::from(collection.norm.clone())))
         .bind(collection.renorm.clone().map(RenormRecord::from).map(Json))
         .bind(collection.calibration.map(Json))
+        .bind(
+            collection
+                .engine_move
+                .clone()
+                .map(MoveRecord::from)
+                .map(Json),
+        )
         .execute(&mut self.link)
         .await?;
         self.link.commit().await?;

@@ -26,6 +26,8 @@ const MINING_STAGES: [usize; 10] = [0, 1, 2, 3, 5, 8, 12, 18, 26, 38];
 const LOSS_PER_STAGE: f32 = 0.000_3;
 
 const COPIES_PER_FACE: usize = 12;
+/// More would take long, and the trees could not learn more from them.
+const MOST_FACE_WINDOWS: usize = 120_000;
 /// How far a face may lie from its window. Windows are 4 pixels of the normalised face apart, so
 /// this, like the error in size, is a little over half a step.
 const SHIFT: f32 = 2.4;
@@ -76,7 +78,7 @@ fn face_windows(samples: &[Sample], mean_shape: &[Vec2]) -> Vec<TrainingWindow> 
         let pixels = nearest_window(&copy, mean_shape, rng);
         TrainingWindow { pixels, score: 0 }
     };
-    let copies = 0..samples.len() * COPIES_PER_FACE;
+    let copies = 0..MOST_FACE_WINDOWS.min(samples.len() * COPIES_PER_FACE);
     copies.into_par_iter().map(window).collect()
 }
 

@@ -26,6 +26,8 @@ const SEARCHED_SIDE: f32 = 140.0;
 /// Which of the turns are searched, counted on from the photo's number.
 const TURN_OFFSETS: [usize; 3] = [0, 1, 3];
 
+const MOST_PHOTOS: usize = 12_000;
+
 struct JudgeExample {
     evidence: Vec<f32>,
     label: f32,
@@ -47,6 +49,7 @@ pub fn train(samples: &[Sample], finder: &Finder, bunch: &BunchGraph) -> Linear 
     let examples: Vec<JudgeExample> = samples
         .par_iter()
         .enumerate()
+        .step_by(samples.len().div_ceil(MOST_PHOTOS))
         .flat_map_iter(|(number, sample)| {
             let mut examples = faces(sample, number, bunch);
             examples.extend(non_faces(sample, number, &short_finder, bunch));

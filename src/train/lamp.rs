@@ -129,6 +129,7 @@ impl Lamp {
         }
         Sample {
             picture: raster.into(),
+            embedding: None,
             ..*sample
         }
     }

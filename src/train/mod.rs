@@ -12,44 +12,64 @@ mod judge;
 mod lamp;
 mod mining;
 mod prior;
+mod projection;
 mod random;
 mod rehearsal;
 mod sample;
 mod source;
 mod spoil;
+mod teacher;
 pub mod thresholds;
 mod variation;
 
+use self::projection::TaughtFace;
 pub use self::sample::Sample;
 use self::sample::mean_shape;
 pub use self::source::Source;
 use self::source::by_camera;
+pub use self::teacher::Lesson;
 use crate::dfm::features::Features;
 use crate::model::FeaturesAndBits;
 use crate::vision::gabor::Gabor;
+use crate::vision::gabor::bunch::BunchGraph;
 
-/// `samples` are in order of camera and person. `report` is told as each of the four parts starts.
-pub fn gabor(samples: &[Sample], report: impl Fn(&'static str)) -> FeaturesAndBits<Gabor> {
-    let mean_shape = mean_shape(samples);
-    report("the face finder");
-    let finder = finder::train(samples, &mean_shape);
-    report("the bunch graph");
-    let bunch = bunch::train(samples, &mean_shape);
-    report("the judge of graphs");
+/// From photos whose landmarks are known.
+pub fn bunch_graph(samples: &[Sample]) -> BunchGraph {
+    bunch::train(samples, &mean_shape(samples))
+}
+
+/// The finder and the judge.
+pub fn around_graph(bunch: BunchGraph, samples: &[Sample]) -> Gabor {
+    let finder = finder::train(samples, &bunch.mean_shape);
     let judge = judge::train(samples, &finder, &bunch);
-    report("the prior");
-    let originals = features::of_originals(samples, &bunch);
-    let variations = features::of_variations(samples, &bunch, &originals);
+    Gabor {
+        finder,
+        bunch,
+        judge,
+    }
+}
+
+/// `samples` are in order of camera and person.
+pub fn for_graphs(gabor: Gabor, samples: &[Sample]) -> FeaturesAndBits<Gabor> {
+    let originals = features::of_originals(samples, &gabor.bunch);
+    let variations = features::of_variations(samples, &gabor.bunch, &originals);
     let sources = samples.iter().map(|sample| sample.source);
     let faces: Vec<_> = sources.zip(originals).collect();
+    let taught = samples
+        .iter()
+        .zip(&faces)
+        .filter_map(|(sample, (_, features))| {
+            let embedding = sample.embedding.as_ref()?;
+            Some(TaughtFace {
+                features,
+                embedding,
+            })
+        });
     prior::for_graphs(
-        Gabor {
-            finder,
-            bunch,
-            judge,
-        },
+        gabor,
         &by_camera(&faces),
         &variations,
+        &Vec::from_iter(taught),
     )
 }
 

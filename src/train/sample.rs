@@ -3,6 +3,7 @@
 use glam::{Affine2, Vec2};
 
 use super::source::Source;
+use crate::dfm::features::Features;
 use crate::vision::gabor::bunch::{LANDMARKS, MIRRORED, Shape, eyes};
 use crate::vision::gabor::wavelet::FACE_SIDE;
 use crate::vision::geometry::similarity;
@@ -20,6 +21,8 @@ pub struct Sample {
     pub source: Source,
     pub picture: Picture<1>,
     pub shape: Shape,
+    /// What the teacher makes of the face, if there is one.
+    pub embedding: Option<Features>,
 }
 
 impl Sample {

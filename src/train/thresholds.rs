@@ -39,6 +39,7 @@ pub fn train(model: &Model, sets: &[ObservedSet]) -> ThresholdsPart {
         members: cohort.members,
         impostors,
         follows_camera,
+        is_varied: sets.iter().any(|set| set.is_varied),
     };
     ThresholdsPart { cohort, fidelity }
 }

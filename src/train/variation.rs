@@ -43,6 +43,7 @@ pub fn varied(sample: &Sample, mean_shape: &[Vec2], rng: &mut ChaCha8Rng) -> Sam
     let to_copy = to_picture.inverse();
     Sample {
         source: sample.source,
+        embedding: None,
         picture: Raster { size, pixels }.into(),
         shape: from_fn(|node| to_copy.transform_point2(sample.shape[framing.original_of(node)])),
     }

@@ -8,6 +8,7 @@ use super::decode::PictureSource;
 use super::face::Face;
 use super::geometry::{Bounds, without_overlaps};
 use super::picture::Picture;
+use super::portrait::portrait;
 use super::quality::{Defect, Quality};
 use super::search::{FaceSearch, Turn};
 use super::stages::{AlignedFace, Aligner, Detection, Detector, Embedder};
@@ -31,6 +32,25 @@ impl Engine {
             Self::Grey(pipeline) => pipeline.faces(&image.decode()?, most),
             Self::Colour(pipeline) => pipeline.faces(&image.decode()?, most),
         })
+    }
+
+    /// The same, each with its portrait.
+    pub fn portrayed_faces<S: PictureSource>(
+        &self,
+        image: &S,
+        most: usize,
+    ) -> Result<Vec<Face>, S::Error> {
+        let (mut faces, picture) = match self {
+            Self::Grey(_) => (self.faces(image, most)?, image.decode()?),
+            Self::Colour(pipeline) => {
+                let picture = image.decode()?;
+                (pipeline.faces(&picture, most), picture)
+            }
+        };
+        for face in &mut faces {
+            face.portrait = Some(portrait(&picture, &face.alignment.five_points));
+        }
+        Ok(faces)
     }
 
     /// The face that has this embedding, if it can be drawn.
@@ -88,6 +108,7 @@ impl<const C: usize> Pipeline<C> {
             alignment: aligned.alignment,
             quality,
             embedding,
+            portrait: None,
         }
     }
 }

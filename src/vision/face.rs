@@ -9,6 +9,8 @@ pub struct Face {
     pub alignment: Alignment,
     pub quality: Quality,
     pub embedding: Embedding,
+    /// Only if it was asked for.
+    pub portrait: Option<Vec<u8>>,
 }
 
 impl Face {

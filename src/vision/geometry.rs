@@ -70,6 +70,10 @@ impl Bounds {
         self.min.midpoint(self.max)
     }
 
+    pub fn contains(&self, point: Vec2) -> bool {
+        self.min.cmple(point).all() && point.cmple(self.max).all()
+    }
+
     pub fn area(&self) -> f32 {
         self.size().element_product()
     }

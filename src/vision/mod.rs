@@ -10,12 +10,15 @@ mod measures;
 pub mod neural;
 pub mod picture;
 mod png;
+mod portrait;
 pub mod quality;
 mod search;
 mod stages;
+mod template;
 mod warp;
 
 pub use self::alignment::Alignment;
 pub use self::engine::Engine;
 pub use self::face::{Embedding, Face};
 pub use self::png::png;
+pub use self::portrait::is_portrait;

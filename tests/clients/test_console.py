@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import Page, expect, sync_playwright
 
 from conftest import Portrait, saved, side_by_side
-from service import KEY, ROOT, Service
+from service import KEY, ROOT, Service, running
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -127,6 +128,17 @@ def test_subjects_duplicates_and_keys(page: Page, service: Service, portrait: Po
     page.get_by_role("button", name="Revoke front door").click()
     expect(page.get_by_text("front door")).to_have_count(0)
     assert "front door" not in [key["label"] for key in service.call("GET", "/v1/keys")["keys"]]
+
+
+def test_a_start_without_the_neural_models_is_explained(page: Page, tmp_path: Path) -> None:
+    with running(tmp_path, ROOT / "target/debug/likeness") as offline:
+        assert page.context.browser
+        tab = page.context.browser.new_page()
+        tab.goto(f"http://{offline.address}/")
+        tab.get_by_label("Key").fill(KEY)
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_text("run likeness models pull")).to_be_visible()
+        look(tab, "notice")
 
 
 def test_swagger_ui_uploads_a_file_offline(page: Page, service: Service, portrait: Portrait) -> None:

@@ -193,7 +193,14 @@ fn train_gives_the_same_working_model_twice() {
     let second = train("b.bin");
     assert!(first == second);
 
-    succeeds(&mut server.command(&["train", "faces", "--thresholds-only", "--output", "c.bin"]));
+    succeeds(&mut server.command(&[
+        "train",
+        "faces",
+        "--from",
+        "thresholds",
+        "--output",
+        "c.bin",
+    ]));
     let with_new_thresholds = Model::gabor(&fs::read(folder.join("c.bin")).unwrap()).unwrap();
     assert_eq!(server.collection()["model"], with_new_thresholds.id);
 

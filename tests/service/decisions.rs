@@ -17,7 +17,7 @@ fn a_pair_matches_when_its_stranger_chance_is_within_the_calls_rate() {
     let server = Server::start();
     enroll_people(&server, 0..13);
     let mut matches = Vec::new();
-    for rate in [1e-7, 1e-3, 0.1] {
+    for rate in [1e-9, 1e-6, 0.1] {
         let mut matched = 0;
         for (person, shot) in (0..6).flat_map(|person| (1..6).map(move |shot| (person, shot))) {
             let probe = photo(person, shot);

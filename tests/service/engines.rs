@@ -1,6 +1,9 @@
 //! The neural and external engines.
 
-use std::fs;
+use std::io::{self, Write};
+use std::net::TcpListener;
+use std::time::Duration;
+use std::{fs, thread};
 
 use image::ImageFormat;
 
@@ -130,6 +133,74 @@ fn pull_keeps_only_whole_files_with_the_right_hash_and_honours_a_proxy() {
         likeness(folder.path()).args(["--models", "/nowhere"]),
         "yunet",
     );
+}
+
+fn first_start(hub: &str, variables: &[(&str, &str)]) -> Server {
+    let online = [("HF_HUB_OFFLINE", "0"), ("HF_ENDPOINT", hub)];
+    Server::on(&Database::new(), &[&online, variables].concat())
+}
+
+#[test]
+fn the_first_start_gets_the_neural_models_unless_it_is_told_not_to() {
+    let hub = Hub::serving(MODELS.clone());
+    for turned_off in [
+        ("HF_HUB_OFFLINE", "1"),
+        ("LIKENESS_DOWNLOAD_MODELS", "false"),
+    ] {
+        assert_eq!(
+            first_start(&hub.url, &[turned_off]).collection()["engine"],
+            "gabor"
+        );
+    }
+    assert_eq!(hub.take_requests().len(), 0);
+
+    let server = first_start(&hub.url, &[("HF_TOKEN", "hf_secret")]);
+    let collection = server.collection();
+    assert_eq!(collection["engine"], "neural");
+    assert_eq!(collection["engine_notice"], Value::Null);
+    let requests = hub.take_requests();
+    assert_eq!(requests.len(), 2);
+    assert!(
+        requests
+            .iter()
+            .all(|head| head.contains("Bearer hf_secret"))
+    );
+}
+
+/// It sends a reply's head, and then a byte of the body now and then.
+fn trickling_hub() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || -> io::Result<()> {
+        let (mut stream, _) = listener.accept()?;
+        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 232589\r\n\r\n")?;
+        loop {
+            stream.write_all(b"x")?;
+            thread::sleep(Duration::from_millis(200));
+        }
+    });
+    url
+}
+
+#[test]
+fn without_a_working_hub_it_starts_on_gabor_and_says_what_that_costs() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let hubs = [
+        format!("http://{}", silent.local_addr().unwrap()),
+        trickling_hub(),
+        Hub::serving(damaged_models()).url,
+    ];
+    for server in at_once(&hubs, |hub| first_start(hub, &[])) {
+        let collection = server.collection();
+        assert_eq!(collection["engine"], "gabor");
+        assert!(
+            collection["engine_notice"]
+                .as_str()
+                .unwrap()
+                .contains("models pull")
+        );
+        server.enroll("Ann", photo(0, 0));
+    }
 }
 
 #[test]

@@ -251,6 +251,20 @@ fn each_released_model_still_makes_the_same_bits() {
 }
 
 #[test]
+fn a_renorm_brings_a_format_1_gabor_collection_to_the_latest_model() {
+    let server = Server::start();
+    let mut released = released_collections();
+    released.retain(|released| released.name == "gabor");
+    let collection = imported(&server, &released[0]);
+    let latest = server.collection()["model"].take();
+    assert_ne!(collection.collection()["model"], latest);
+
+    assert_eq!(collection.post("renorm", "").json(202)["model"], latest);
+    assert_photos_still_verify(&collection, &released[0]);
+    server.database.assert_consistent("gabor");
+}
+
+#[test]
 fn swapping_red_and_blue_would_be_noticed() {
     let mut swapped = image::load_from_memory(&colour_photo())
         .unwrap()
@@ -259,9 +273,9 @@ fn swapping_red_and_blue_would_be_noticed() {
         pixel.0.swap(0, 2);
     }
     let swapped = saved(swapped, ImageFormat::Png);
-    let server = Server::neural();
+    let server = restored_database();
     for engine in ["gabor", "neural"] {
-        let collection = server.make(engine, json!({"engine": engine}));
+        let collection = server.within(engine);
         let reply =
             collection.post_form("compare", &[], &[("a", &colour_photo()), ("b", &swapped)]);
         let distance = reply.json(200)["distance"].as_f64().unwrap();

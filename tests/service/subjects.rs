@@ -177,7 +177,7 @@ fn settings_are_checked_and_the_encoding_is_fixed_by_the_first_face() {
 
     change(json!({"encoding": {"values": "z_scores"}})).json(200);
     door.enroll("Ann", photo(0, 0));
-    change(json!({"encoding": {"values": "deviations"}})).problem(409, "conflict", "no faces");
+    change(json!({"encoding": {"values": "deviations"}})).problem(409, "conflict", "with faces");
 
     patch(&server.within("nowhere"), "", json!({})).problem(404, "not_found", "nowhere");
 }

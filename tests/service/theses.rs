@@ -105,7 +105,7 @@ fn is_accepted(client: &Client, claimed: usize, probe: Vec<u8>) -> bool {
 fn false_accepts(client: &Client) -> usize {
     let mut accepted = 0;
     for impostor in 0..7 {
-        for claimed in 7..37 {
+        for claimed in 7..PEOPLE.len() {
             if is_accepted(client, claimed, photo(impostor, claimed % 10)) {
                 accepted += 1;
             }
@@ -144,7 +144,7 @@ fn regional_voting_is_served_and_follows_enrollments_and_deletions() {
     let replica = Server::on(&server.database, &[]);
     for subspace in ["slda", "pca"] {
         let trained = server.post("regional/train", json!({"subspace": subspace}));
-        assert_eq!(trained.json(200)["subjects"], 30);
+        assert_eq!(trained.json(200)["subjects"], 29);
         assert!(false_accepts(&replica) <= 4, "{subspace}");
         assert!(genuine_accepts(&replica) >= 15, "{subspace}");
     }

@@ -11,15 +11,15 @@ use crate::support::*;
 fn an_export_rebuilds_the_collection_elsewhere_with_the_same_answers() {
     let source = Server::start();
     let target = Server::start();
-    let settings = json!({"false_accept_rate": 0.01, "keep_crops": true});
+    let settings = json!({"engine": "gabor", "false_accept_rate": 0.01, "keep_crops": true});
     let staff = source.make("staff", settings);
     for person in 0..35 {
         let face = json!({"image": base64(&photo(person, 0)), "metadata": {"badge": person}});
         staff.enroll(&format!("p{person}"), face);
     }
-    let template = staff.encode(photo(36, 0))["template"].take();
+    let template = staff.encode(photo(35, 0))["template"].take();
     staff.enroll("by template", json!({"template": template}));
-    let only_face = staff.enroll("no faces", photo(35, 0));
+    let only_face = staff.enroll("no faces", photo(0, 1));
     let id = only_face["face_id"].as_str().unwrap();
     staff
         .delete(&format!("subjects/no%20faces/faces/{id}"))

@@ -12,12 +12,15 @@ use axum::response::IntoResponse;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use self::wire::{CollectionJson, CollectionListJson, CollectionSettingsJson};
-use super::access::{Authenticated, MayAdminister, MayWrite};
+use self::wire::{
+    CollectionJson, CollectionListJson, CollectionSettingsJson, UnusableFacePageJson,
+};
+use super::access::{Authenticated, MayAdminister, MayWrite, Query};
 use super::app::App;
 use super::body::JsonBody;
+use super::paging::{FaceQuery, PAGE_LIMIT, cut_page};
 use super::wire::ImageFile;
-use crate::service::{Result, Service};
+use crate::service::{Renaming, Result, Service};
 use crate::store::Role;
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -30,6 +33,7 @@ pub fn routes() -> OpenApiRouter<App> {
             delete_collection
         ))
         .routes(routes!(renorm))
+        .routes(routes!(list_unusable_faces))
         .routes(routes!(mean_face))
 }
 
@@ -73,13 +77,12 @@ async fn put_collection(
     headers: HeaderMap,
     JsonBody(settings): JsonBody<CollectionSettingsJson>,
 ) -> Result<(StatusCode, Json<CollectionJson>)> {
+    let settings = settings.for_put()?;
     let collections = &service.collections;
     let saved = if headers.get(IF_NONE_MATCH).is_some_and(|tags| tags == "*") {
-        collections
-            .create(&caller.collection, settings.into())
-            .await?
+        collections.create(&caller.collection, settings).await?
     } else {
-        collections.put(&caller.collection, settings.into()).await?
+        collections.put(&caller.collection, settings).await?
     };
     let status = if saved.was_made {
         StatusCode::CREATED
@@ -103,9 +106,10 @@ async fn get_collection(
     Ok(Json(collection.into()))
 }
 
-/// Change a collection's settings
+/// Change a collection's settings, rename it, or move it to another engine
 ///
-/// The engine and the encoding can only change while it has no faces.
+/// With faces, another `engine` starts a move, which takes `keep_portraits` and shows its progress
+/// in `move`. Naming the present engine calls it off.
 #[utoipa::path(
     patch,
     path = "/v1/collections/{collection}",
@@ -117,9 +121,13 @@ async fn patch_collection(
     caller: MayAdminister,
     JsonBody(settings): JsonBody<CollectionSettingsJson>,
 ) -> Result<Json<CollectionJson>> {
+    let change = settings.for_patch()?;
+    if let Some(Renaming::To(name) | Renaming::SwapWith(name)) = &change.renaming {
+        caller.grant.allows(Role::Admin, Some(name))?;
+    }
     let collection = service
         .collections
-        .change(&caller.collection, settings.into())
+        .change(&caller.collection, change)
         .await?;
     Ok(Json(collection.into()))
 }
@@ -140,8 +148,8 @@ async fn delete_collection(
 
 /// Freeze a new norm and re-encode every face
 ///
-/// This also happens by itself whenever the subjects have doubled. Serving goes on, and the
-/// collection's `renorm` shows the progress. Templates that callers hold go stale.
+/// This also happens by itself whenever half of the subjects or faces are new. Serving goes on, and
+/// the collection's `renorm` shows the progress. Templates that callers hold go stale.
 #[utoipa::path(
     post,
     path = "/v1/collections/{collection}/renorm",
@@ -153,6 +161,31 @@ async fn renorm(
 ) -> Result<(StatusCode, Json<CollectionJson>)> {
     let collection = service.collections.renorm(&caller.collection).await?;
     Ok((StatusCode::ACCEPTED, Json(collection.into())))
+}
+
+/// List the faces that a move to another engine cannot use
+///
+/// Those of the move that is under way, or else those that the last one dropped.
+#[utoipa::path(
+    get,
+    path = "/v1/collections/{collection}/move/unusable",
+    params(FaceQuery),
+    responses((status = 200, description = "A page", body = UnusableFacePageJson)),
+)]
+async fn list_unusable_faces(
+    State(service): State<Arc<Service>>,
+    caller: MayWrite,
+    Query(query): Query<FaceQuery>,
+) -> Result<Json<UnusableFacePageJson>> {
+    let limit = PAGE_LIMIT.check(query.limit)?;
+    let after = query.cursor.unwrap_or_default();
+    let collections = &service.collections;
+    let mut faces = collections
+        .unusable_faces(&caller.collection, after, limit + 1)
+        .await?;
+    let next_cursor = cut_page(&mut faces, limit).map(|last| last.id);
+    let faces = faces.into_iter().map(Into::into).collect();
+    Ok(Json(UnusableFacePageJson { faces, next_cursor }))
 }
 
 /// Draw the norm's mean face

@@ -1,21 +1,28 @@
 //! A collection and its settings, as JSON.
 
 use serde::{Deserialize, Serialize};
+use serde_with::{DisplayFromStr, serde_as};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use crate::collection::{Collection, Index};
 use crate::dfm::encoding::{Competition, Encoding, Values};
 use crate::http::thresholds::ThresholdsJson;
-use crate::http::wire::{CompetitionName, EngineName, IndexName, ValuesName};
+use crate::http::wire::{CompetitionName, IndexName, ValuesName, parse_optional_name};
 use crate::model::EngineKind;
-use crate::service::SettingsChange;
+use crate::service::{Code, CollectionChange, GABOR_NOTICE, Renaming, Result, SettingsChange};
+use crate::store::UnusableFace;
 
 /// What is left out stays as it is, or takes its default in a new collection.
+#[serde_as]
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = CollectionSettings, example = json!({"false_accept_rate": 0.001}))]
 pub struct CollectionSettingsJson {
-    #[schema(value_type = Option<EngineName>)]
+    /// What turns a photo into features: `gabor`, `neural`, one of your own, or `external`, with
+    /// which the caller sends them.
+    #[serde_as(as = "Option<DisplayFromStr>")]
+    #[schema(value_type = Option<String>, example = "neural")]
     engine: Option<EngineKind>,
     encoding: Option<EncodingJson>,
     /// The chance that a stranger's face is accepted, per call. The default is 0.001.
@@ -27,8 +34,45 @@ pub struct CollectionSettingsJson {
     /// Whether a 64x64 grey crop of each face is stored. The default is false, and turning it off
     /// deletes them.
     keep_crops: Option<bool>,
+    /// Whether a small colour picture of each face is stored, with which the collection can move to
+    /// another engine. The default is false, and turning it off deletes them.
+    keep_portraits: Option<bool>,
     #[schema(value_type = Option<IndexName>)]
     index: Option<Index>,
+    /// Only with PATCH: the new name. The keys that are tied to the collection follow it.
+    name: Option<String>,
+    /// Only with PATCH: trade names with the collection that has `name`. Keys stay with the names.
+    swap: Option<bool>,
+    /// Only with PATCH: let a move to another engine end even if some subjects are left without
+    /// faces.
+    drop_unusable: Option<bool>,
+}
+
+impl CollectionSettingsJson {
+    pub fn for_put(self) -> Result<SettingsChange> {
+        if self.name.is_some() || self.swap.is_some() || self.drop_unusable.is_some() {
+            return Err(Code::BadRequest.because("`name`, `swap` and `drop_unusable` take PATCH"));
+        }
+        Ok(self.into())
+    }
+
+    pub fn for_patch(self) -> Result<CollectionChange> {
+        let renaming = match (
+            parse_optional_name(self.name.as_deref(), "name")?,
+            self.swap,
+        ) {
+            (Some(name), Some(true)) => Some(Renaming::SwapWith(name)),
+            (None, Some(true)) => {
+                return Err(Code::BadRequest.because("`swap` takes the other's `name`"));
+            }
+            (name, _) => name.map(Renaming::To),
+        };
+        Ok(CollectionChange {
+            renaming,
+            may_strand: self.drop_unusable,
+            settings: self.into(),
+        })
+    }
 }
 
 impl From<CollectionSettingsJson> for SettingsChange {
@@ -39,6 +83,7 @@ impl From<CollectionSettingsJson> for SettingsChange {
             false_accept_rate: json.false_accept_rate,
             keep_features: json.keep_features,
             keep_crops: json.keep_crops,
+            keep_portraits: json.keep_portraits,
             index: json.index,
         }
     }
@@ -88,8 +133,11 @@ impl From<Encoding> for EncodingJson {
 pub struct CollectionJson {
     #[schema(example = "default")]
     name: String,
-    #[schema(value_type = EngineName)]
-    engine: EngineKind,
+    #[schema(example = "neural")]
+    engine: String,
+    /// What it costs that the engine is `gabor`, and how to get a better one. Null if the engine is
+    /// another, or was chosen.
+    engine_notice: Option<&'static str>,
     /// The hash of the model that made this collection's faces.
     model: String,
     encoding: EncodingJson,
@@ -97,6 +145,7 @@ pub struct CollectionJson {
     false_accept_rate: f64,
     keep_features: bool,
     keep_crops: bool,
+    keep_portraits: bool,
     #[schema(value_type = IndexName)]
     index: Index,
     subjects: i64,
@@ -106,7 +155,19 @@ pub struct CollectionJson {
     norm: i32,
     /// Null unless a renorm is under way.
     renorm: Option<RenormProgressJson>,
+    /// Null unless a move to another engine is under way.
+    r#move: Option<MoveProgressJson>,
     thresholds: ThresholdsJson,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = MoveProgress)]
+struct MoveProgressJson {
+    engine: String,
+    faces_done: i64,
+    /// Above 0, the move is waiting: so many subjects have no face that the new engine can use.
+    /// Enroll other photos of them, delete them, or send `drop_unusable`.
+    stranded_subjects: i64,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -125,19 +186,28 @@ impl From<Collection> for CollectionJson {
             norm: renorm.norm.number,
             faces_done: renorm.faces_done as i64,
         });
+        let engine_move = collection.engine_move.map(|state| MoveProgressJson {
+            engine: state.engine.to_string(),
+            faces_done: state.faces_done as i64,
+            stranded_subjects: state.hold.map_or(0, |hold| hold.stranded_subjects as i64),
+        });
+        let is_gabor_unasked = settings.engine == EngineKind::Gabor && !settings.engine_chosen;
         Self {
             name: collection.name,
-            engine: settings.engine,
+            engine: settings.engine.to_string(),
+            engine_notice: is_gabor_unasked.then_some(GABOR_NOTICE),
             model: collection.model,
             encoding: settings.encoding.into(),
             false_accept_rate: settings.false_accept_rate,
             keep_features: settings.keep_features,
             keep_crops: settings.keep_crops,
+            keep_portraits: settings.keep_portraits,
             index: settings.index,
             subjects: collection.lifecycle.subjects as i64,
             faces: collection.lifecycle.faces as i64,
             norm: collection.norm.number,
             renorm,
+            r#move: engine_move,
             thresholds,
         }
     }
@@ -147,4 +217,30 @@ impl From<Collection> for CollectionJson {
 #[schema(as = CollectionList)]
 pub struct CollectionListJson {
     pub collections: Vec<CollectionJson>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = UnusableFace)]
+pub struct UnusableFaceJson {
+    face_id: Uuid,
+    subject: String,
+    reason: String,
+}
+
+impl From<UnusableFace> for UnusableFaceJson {
+    fn from(face: UnusableFace) -> Self {
+        Self {
+            face_id: face.id,
+            subject: face.subject,
+            reason: face.refusal,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = UnusableFacePage)]
+pub struct UnusableFacePageJson {
+    pub faces: Vec<UnusableFaceJson>,
+    /// Null on the last page.
+    pub next_cursor: Option<Uuid>,
 }

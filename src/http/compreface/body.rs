@@ -43,7 +43,7 @@ impl UploadedImages {
     }
 
     pub fn take(&mut self, name: &str) -> Result<Input> {
-        self.files.remove(name).map(Input::Image).ok_or_else(|| {
+        self.files.remove(name).map(Input::image).ok_or_else(|| {
             CompreFaceCode::MissingPart.bad_request(format!("Required part {name} is missing"))
         })
     }

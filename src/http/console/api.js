@@ -6,7 +6,7 @@
  * @typedef {{match: boolean, distance: number, threshold: number | null, stranger_chance: number | null}} Comparison
  * @typedef {{verify: number | null, identify: number | null, explanation: string,
  *   unusable_evidence: string | null}} Thresholds
- * @typedef {{name: string, engine: string, subjects: number, faces: number, norm: number,
+ * @typedef {{name: string, engine: string, engine_notice: string | null, subjects: number, faces: number, norm: number,
  *   false_accept_rate: number, thresholds: Thresholds}} Collection
  * @typedef {{collection: Collection, collections: Collection[], path: string,
  *   open: (name: string) => Promise<void>}} Context

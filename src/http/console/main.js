@@ -59,6 +59,7 @@ async function show() {
   const link = (/** @type {string} */ name) => h("a", { href: `#${name.toLowerCase()}`, ariaCurrent: name === title ? "page" : null }, name);
   find("#session").replaceChildren(field("Collection", chooser), button("Sign out", signOut));
   find("nav").replaceChildren(...Object.keys(PAGES).map(link));
+  if (current.engine_notice) page.append(card("This collection's engine is gabor", note(current.engine_notice.replaceAll("`", ""))));
   page.append(...(await PAGES[title]({ collection: current, collections, path: collectionPath(current.name), open })));
 }
 

@@ -44,6 +44,8 @@ pub struct FaceLineV1 {
     stored_features: Option<StoredFeaturesV1>,
     #[serde_as(as = "Option<Base64>")]
     crop: Option<Vec<u8>>,
+    #[serde_as(as = "Option<Base64>")]
+    portrait: Option<Vec<u8>>,
 }
 
 #[derive(Serialize)]
@@ -67,6 +69,8 @@ struct SettingsV1 {
     false_accept_rate: f64,
     keep_features: bool,
     keep_crops: bool,
+    #[serde(default)]
+    keep_portraits: bool,
     index: Index,
 }
 
@@ -180,6 +184,7 @@ impl From<Settings> for SettingsV1 {
             false_accept_rate: settings.false_accept_rate,
             keep_features: settings.keep_features,
             keep_crops: settings.keep_crops,
+            keep_portraits: settings.keep_portraits,
             index: settings.index,
         }
     }
@@ -199,6 +204,7 @@ impl From<SettingsV1> for Settings {
             false_accept_rate: settings.false_accept_rate,
             keep_features: settings.keep_features,
             keep_crops: settings.keep_crops,
+            keep_portraits: settings.keep_portraits,
             index: settings.index,
         }
     }
@@ -224,6 +230,7 @@ impl FaceLineV1 {
             template,
             stored_features,
             crop: row.crop,
+            portrait: row.portrait,
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::http::json::{bounded_array, parse_json, trim_text};
 use crate::http::wire::{parse_metadata, parse_name};
 use crate::regional::CROP_SIDE;
 use crate::service::{Code, Ending, Header, ImportLine, Result};
+use crate::vision::is_portrait;
 
 pub enum ParsedLine {
     Header(Box<Header>),
@@ -73,6 +74,8 @@ struct AnyLineJson {
     stored_features: Option<StoredFeaturesV1>,
     #[serde_as(as = "Option<Base64>")]
     crop: Option<Vec<u8>>,
+    #[serde_as(as = "Option<Base64>")]
+    portrait: Option<Vec<u8>>,
 
     // What a user's own line may hold instead of a template.
     image: Option<String>,
@@ -127,6 +130,14 @@ fn parse_subject(line: AnyLineJson) -> Result<ImportLine> {
             .because("it must be 64x64 bytes")
             .in_field("crop"));
     }
+    if line
+        .portrait
+        .as_deref()
+        .is_some_and(|file| !is_portrait(file))
+    {
+        let why = "it must be a small JPEG, as in an export";
+        return Err(Code::BadLine.because(why).in_field("portrait"));
+    }
     let face_fields = FaceFields {
         image: line.image,
         graph: line.graph,
@@ -144,6 +155,7 @@ fn parse_subject(line: AnyLineJson) -> Result<ImportLine> {
         id: line.face_id.filter(|id| !id.is_nil()),
         bounds: line.r#box.map(Into::into),
         crop: line.crop,
+        portrait: line.portrait,
     })
 }
 

@@ -1,8 +1,8 @@
 //! An image file: its format, its limits, and its picture.
 
-use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use glam::UVec2;
 use image::ImageFormat;
 
 use super::common::CommonFormat;
@@ -40,26 +40,30 @@ pub trait PictureSource {
 
 /// An image file whose header has been read and found acceptable.
 pub struct EncodedImage<'a> {
-    file: Cow<'a, [u8]>,
+    file: Box<dyn AsRef<[u8]> + Send + 'a>,
     decoder: Box<dyn Decoder>,
     header: ImageHeader,
 }
 
 impl<'a> EncodedImage<'a> {
-    pub fn open(file: impl Into<Cow<'a, [u8]>>) -> Result<Self, BadImage> {
-        let file = file.into();
-        let decoder = without_panic(|| decoder_of(&file))?;
-        let header = without_panic(|| decoder.header(&file))?;
+    pub fn open(file: impl AsRef<[u8]> + Send + 'a) -> Result<Self, BadImage> {
+        let decoder = without_panic(|| decoder_of(file.as_ref()))?;
+        let header = without_panic(|| decoder.header(file.as_ref()))?;
         check_limits(header)?;
         Ok(Self {
-            file,
+            file: Box::new(file),
             decoder,
             header,
         })
     }
 
     pub fn file(&self) -> &[u8] {
-        &self.file
+        (*self.file).as_ref()
+    }
+
+    /// As it is stored, before any turn.
+    pub fn size(&self) -> UVec2 {
+        self.header.size
     }
 
     /// The most bytes that its pixels take at once.
@@ -77,7 +81,7 @@ impl PictureSource for EncodedImage<'_> {
     type Error = BadImage;
 
     fn decode<const C: usize>(&self) -> Result<Picture<C>, BadImage> {
-        let decode = || self.decoder.decode(&self.file, C == 1);
+        let decode = || self.decoder.decode(self.file(), C == 1);
         let DecodedImage { image, orientation } = without_panic(decode)?;
         Ok(Picture::new(into_raster(image), orientation))
     }

@@ -23,6 +23,8 @@ pub const MIRRORED: [usize; LANDMARKS] = [
 ];
 const LEFT_EYE_CORNERS: [usize; 2] = [6, 8];
 const RIGHT_EYE_CORNERS: [usize; 2] = [10, 12];
+const NOSE_TIP: usize = 16;
+const MOUTH_CORNERS: [usize; 2] = [20, 22];
 
 /// The kernels before this one, of the two highest frequencies, have phases that change too fast
 /// for the coarse steps.
@@ -31,8 +33,21 @@ const FIRST_COARSE_KERNEL: usize = 2 * DIRECTIONS;
 const LONGEST_DISPLACEMENT: f32 = 3.0;
 
 /// The centres of the left and the right eye.
-pub fn eyes(shape: &Shape) -> [Vec2; 2] {
+pub fn eyes(shape: &[Vec2]) -> [Vec2; 2] {
     [LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS].map(|[left, right]| shape[left].midpoint(shape[right]))
+}
+
+/// As in [`Alignment`](crate::vision::Alignment).
+pub fn five_points(shape: &[Vec2]) -> [Vec2; 5] {
+    let [left_eye, right_eye] = eyes(shape);
+    let [mouth_left, mouth_right] = MOUTH_CORNERS.map(|landmark| shape[landmark]);
+    [
+        left_eye,
+        right_eye,
+        shape[NOSE_TIP],
+        mouth_left,
+        mouth_right,
+    ]
 }
 
 /// A jet at each of the 48 landmarks of a normalised face.

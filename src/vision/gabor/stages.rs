@@ -6,7 +6,7 @@ use glam::Vec2;
 use image::GrayImage;
 use serde::{Deserialize, Serialize};
 
-use super::bunch::{BunchGraph, ModelGraph, Shape, eyes};
+use super::bunch::{BunchGraph, ModelGraph, five_points};
 use super::finder::Finder;
 use super::jet::{Jet, KERNELS, PolarJet};
 use super::reconstruct::{mean_phases, reconstruct};
@@ -29,8 +29,6 @@ const LEAST_FIT: f32 = 0.0;
 /// The score above which it fits well enough to enroll.
 const GOOD_FIT: f32 = 0.15;
 
-const NOSE_TIP: usize = 16;
-const MOUTH_CORNERS: [usize; 2] = [20, 22];
 /// The highest pair on the outline, where a face is widest.
 const OUTLINE_AT_EARS: [usize; 2] = [31, 32];
 
@@ -93,18 +91,6 @@ impl Aligner<1> for Gabor {
         };
         Some(AlignedFace { alignment, excerpt })
     }
-}
-
-fn five_points(shape: &Shape) -> [Vec2; 5] {
-    let [left_eye, right_eye] = eyes(shape);
-    let [mouth_left, mouth_right] = MOUTH_CORNERS.map(|landmark| shape[landmark]);
-    [
-        left_eye,
-        right_eye,
-        shape[NOSE_TIP],
-        mouth_left,
-        mouth_right,
-    ]
 }
 
 impl Embedder<1> for Gabor {

@@ -5,11 +5,18 @@ use anyhow::{Context, Result, bail};
 use tract_onnx::pb::tensor_proto::DataType;
 use tract_onnx::pb::{GraphProto, NodeProto, TensorProto};
 
-/// Replaces each `DequantizeLinear` node, and the constants that it reads, with its result.
+/// Replaces each blockwise `DequantizeLinear` node, and the constants that it reads, with its
+/// result.
 pub fn fold(graph: &mut GraphProto) -> Result<()> {
     drop_false_inputs(graph);
     let constants = &mut graph.initializer;
-    let dequantizes = |node: &mut NodeProto| node.op_type == "DequantizeLinear";
+    let dequantizes = |node: &mut NodeProto| {
+        let is_blockwise = node
+            .attribute
+            .iter()
+            .any(|attribute| attribute.name == "block_size");
+        node.op_type == "DequantizeLinear" && is_blockwise
+    };
     for node in graph.node.extract_if(.., dequantizes) {
         let weights = dequantize(&node, constants)?;
         constants.retain(|constant| !node.input.contains(&constant.name));

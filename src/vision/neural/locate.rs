@@ -2,12 +2,12 @@
 
 use glam::{Affine2, Vec2};
 
-use super::sface::{SFACE_SIDE, pose_of};
 use super::yunet::{Prediction, YuNet};
 use crate::vision::alignment::Alignment;
 use crate::vision::geometry::scale_of;
 use crate::vision::picture::{Picture, Raster};
 use crate::vision::stages::{AlignedFace, Aligner, Detection, Detector};
+use crate::vision::template::{TEMPLATE_SIDE, pose_of};
 
 /// A face of 48 pixels keeps about 20, which YuNet still finds.
 const SEARCH_SCALE: f32 = 0.4;
@@ -61,7 +61,7 @@ impl Detector<3> for YuNet {
 }
 
 fn points_fit_box(detection: &Detection) -> bool {
-    let face_side = scale_of(detection.pose) * SFACE_SIDE as f32;
+    let face_side = scale_of(detection.pose) * TEMPLATE_SIDE as f32;
     face_side < LARGEST_FACE_FOR_BOX * detection.bounds.size().max_element()
 }
 
@@ -88,7 +88,7 @@ impl Aligner<3> for YuNet {
         };
         Some(AlignedFace {
             alignment,
-            excerpt: picture.excerpt(pose_of(&five_points), SFACE_SIDE),
+            excerpt: picture.excerpt(pose_of(&five_points), TEMPLATE_SIDE),
         })
     }
 }
@@ -110,7 +110,7 @@ impl Look {
     fn upright_pose(&self) -> Affine2 {
         let tilt_not_shown = self.tilt() * (1.0 - SHARE_OF_TILT_IN_POINTS);
         let turn = tilt_not_shown.clamp(-LONGEST_TURN, LONGEST_TURN);
-        let centre = Affine2::from_translation(Vec2::splat(SFACE_SIDE as f32 / 2.0));
+        let centre = Affine2::from_translation(Vec2::splat(TEMPLATE_SIDE as f32 / 2.0));
         let about_centre = centre * Affine2::from_angle(turn) * centre.inverse();
         self.close_up * pose_of(&self.prediction.points) * about_centre
     }

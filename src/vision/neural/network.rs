@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use tract_onnx::pb::ModelProto;
 use tract_onnx::prelude::*;
+use tract_onnx::tract_core::ops::Op;
+use tract_onnx::tract_core::ops::unimpl::UnimplementedOp;
 
 use super::{dequantize, prelu};
 
@@ -36,15 +38,29 @@ impl Network {
             .with_ignore_value_info(true)
             .with_ignore_output_shapes(true);
         onnx.op_register.insert("PRelu", prelu::build);
-        let model = onnx
-            .model_for_proto_model(model)?
-            .with_input_fact(0, f32::fact(input_shape(side)).into())?;
+        let model = onnx.model_for_proto_model(model)?;
+        if let Some(unknown) = model
+            .nodes()
+            .iter()
+            .find_map(|node| node.op_as::<UnimplementedOp>())
+        {
+            bail!("it has an operator that cannot be run: {}", unknown.name());
+        }
+        let model = model.with_input_fact(0, f32::fact(input_shape(side)).into())?;
         let plan = model.into_optimized()?.into_runnable()?;
         Ok(Self { side, plan })
     }
 
     /// Each output, flattened. `pixel` gives the three channels at a column and row.
     pub fn run(&self, pixel: impl Fn(usize, usize) -> [f32; CHANNELS]) -> Vec<Vec<f32>> {
+        self.try_run(pixel)
+            .expect("the plan was compiled for this input")
+    }
+
+    pub fn try_run(
+        &self,
+        pixel: impl Fn(usize, usize) -> [f32; CHANNELS],
+    ) -> Result<Vec<Vec<f32>>> {
         let side = self.side;
         let mut planes = vec![0.0; CHANNELS * side * side];
         for y in 0..side {
@@ -54,12 +70,7 @@ impl Network {
                 }
             }
         }
-        self.run_on_planes(&planes)
-            .expect("the plan was compiled for this input")
-    }
-
-    fn run_on_planes(&self, planes: &[f32]) -> Result<Vec<Vec<f32>>> {
-        let input = Tensor::from_shape(&input_shape(self.side), planes)?;
+        let input = Tensor::from_shape(&input_shape(side), &planes)?;
         let mut outputs = Vec::new();
         for output in self.plan.run(tvec![input.into()])? {
             outputs.push(output.try_as_plain_ram()?.as_slice::<f32>()?.to_vec());

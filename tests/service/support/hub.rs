@@ -33,7 +33,7 @@ impl Hub {
         Self { url, requests }
     }
 
-    /// The request lines that have arrived since the last call.
+    /// The heads of the requests that have arrived since the last call.
     pub fn take_requests(&self) -> Vec<String> {
         self.requests.try_iter().collect()
     }
@@ -48,7 +48,7 @@ fn answer(mut stream: TcpStream, files: &Files, log: &Sender<String>) {
         let Some(request) = head.first() else {
             return;
         };
-        log.send(request.clone()).ok();
+        log.send(head.join("\n")).ok();
 
         let (_, body) = files
             .iter()

@@ -16,6 +16,7 @@ pub fn likeness(data_dir: &Path) -> Command {
     command
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("HF_HUB_OFFLINE", "1")
         .env("LIKENESS_LOG", "error")
         .env("LIKENESS_DATA_DIR", data_dir);
     command
