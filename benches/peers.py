@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import face_recognition_models
 import faiss
 import numpy as np
 import onnx
+import usearch.index
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
@@ -34,6 +36,49 @@ def faiss_ms(gallery: Bits, probes: Bits, level: str | None = None) -> tuple[flo
     batch = median_ms(lambda _: index.search(probes[:64], 5), range(3))
     faiss.SIMDConfig.set_level(best)
     return one, batch
+
+
+@dataclass
+class Approximate:
+    """An index, and the efforts with which it is asked for one probe's nearest face."""
+
+    name: str
+    efforts: list[int]
+    nearest: Callable[[Bits, int], int]
+
+
+def faiss_ivf(gallery: Bits) -> Approximate:
+    index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(1920), 1920, 1024)
+    index.train(gallery[::20])
+    index.add(gallery)
+
+    def nearest(probe: Bits, effort: int) -> int:
+        index.nprobe = effort
+        return int(index.search(probe[None], 1)[1][0, 0])
+
+    return Approximate("faiss IVF, 1,024 lists", [16, 64, 128, 256, 512, 1024], nearest)
+
+
+def faiss_hnsw(gallery: Bits) -> Approximate:
+    index = faiss.IndexBinaryHNSW(1920, 16)
+    index.add(gallery)
+
+    def nearest(probe: Bits, effort: int) -> int:
+        index.hnsw.efSearch = effort
+        return int(index.search(probe[None], 1)[1][0, 0])
+
+    return Approximate("faiss HNSW, 16 links", [64, 256, 1024, 4096, 16384], nearest)
+
+
+def usearch_hnsw(gallery: Bits) -> Approximate:
+    index = usearch.index.Index(ndim=1920, metric="hamming", dtype="b1", connectivity=16, expansion_add=64)
+    index.add(np.arange(len(gallery)), gallery)
+
+    def nearest(probe: Bits, effort: int) -> int:
+        index.expansion_search = effort
+        return int(index.search(probe, 1, threads=1).keys[0])
+
+    return Approximate("usearch, 16 links", [64, 256, 1024, 4096, 16384], nearest)
 
 
 def pgvector_ms(data_dir: Path, probes: Bits) -> float:
@@ -70,8 +115,8 @@ def loadable_sface(models: Path, out: Path) -> Path:
     return out
 
 
-def opencv(models: Path, scratch: Path) -> Callable[[bytes], Any]:
-    """Decodes, finds the faces, embeds each and searches 1,000 embeddings."""
+def opencv(models: Path, scratch: Path, searched_width: int | None = None) -> Callable[[bytes], Any]:
+    """Decodes, finds the faces, perhaps in a smaller copy, embeds each and searches 1,000 embeddings."""
     cv2.setNumThreads(1)
     finder = cv2.FaceDetectorYN.create(str(models / YUNET), "", (250, 250))
     embedder = cv2.FaceRecognizerSF.create(str(loadable_sface(models, scratch / "sface.onnx")), "")
@@ -79,9 +124,11 @@ def opencv(models: Path, scratch: Path) -> Callable[[bytes], Any]:
 
     def identify(photo: bytes) -> Any:
         image: Any = cv2.imdecode(np.frombuffer(photo, np.uint8), cv2.IMREAD_COLOR)
-        finder.setInputSize(image.shape[1::-1])
-        faces = finder.detect(image)[1]
-        crops = [] if faces is None else [embedder.alignCrop(image, face) for face in faces]
+        scale = searched_width / max(image.shape) if searched_width else 1
+        searched = cv2.resize(image, None, fx=scale, fy=scale) if searched_width else image
+        finder.setInputSize(searched.shape[1::-1])
+        faces = finder.detect(searched)[1]
+        crops = [] if faces is None else [embedder.alignCrop(image, face / scale) for face in faces]
         return [np.argmax(enrolled @ embedder.feature(crop)[0]) for crop in crops]
 
     return identify

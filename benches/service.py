@@ -49,6 +49,9 @@ class Service:
     def call(self, method: str, path: str, body: Body = b"", key: str = KEY) -> Any:
         return json.loads(self.raw(method, path, body, key) or "null")
 
+    def door_key(self) -> str:
+        return str(self.call("POST", "/v1/keys", {"role": "match"})["key"])
+
     def resident_bytes(self) -> int:
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)])) * 1024
 
@@ -96,3 +99,7 @@ def print_table(heading: list[str], rows: Iterable[list[str]]) -> None:
     for row in [heading, ["---"] * len(heading), *rows]:
         print("|", " | ".join(row), "|", flush=True)
     print()
+
+
+def ratio(ours: float, peer: float) -> list[str]:
+    return [f"{ours:,.1f} ms", f"{peer:,.1f} ms", f"{peer / ours:.2f}x"]

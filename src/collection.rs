@@ -11,7 +11,7 @@ use crate::dfm::lifecycle::Lifecycle;
 use crate::dfm::panel::Panel;
 use crate::dfm::rivals::Stakes;
 use crate::dfm::similarity::SimilarityScale;
-use crate::gallery::Probe;
+use crate::gallery::{EXACT_UP_TO, Probe};
 use crate::model::EngineKind;
 
 #[derive(Clone, Debug)]
@@ -111,6 +111,15 @@ impl Collection {
             limit,
             threshold,
             matches_only: false,
+        }
+    }
+
+    /// A search for the nearest subject, if that one can match.
+    pub fn probe_for_match(&self, bits: BString, false_accept_rate: f64) -> Probe {
+        Probe {
+            // A quick scan is left to find the rare match beyond the threshold too.
+            matches_only: self.lifecycle.faces > EXACT_UP_TO,
+            ..self.probe(bits, 1, false_accept_rate)
         }
     }
 }

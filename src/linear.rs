@@ -60,7 +60,7 @@ impl QuantisedRow {
 }
 
 /// Sums in a fixed order, so that every processor gets the same bits.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
 fn dot(weights: &[i8], x: &[f32]) -> f32 {
     assert_eq!(weights.len(), x.len());
     let (weights, last_weights) = weights.as_chunks::<PARTIAL_SUMS>();

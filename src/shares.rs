@@ -9,31 +9,42 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub struct Shares<Key> {
     permits_each: usize,
-    /// For as long as anyone holds or awaits a permit.
-    semaphores: Mutex<HashMap<Key, Weak<Semaphore>>>,
+    semaphores: WhileInUse<Key, Semaphore>,
 }
 
 impl<Key: Eq + Hash> Shares<Key> {
     pub fn new(permits_each: usize) -> Self {
         Self {
             permits_each,
-            semaphores: Mutex::default(),
+            semaphores: WhileInUse::default(),
         }
     }
 
     pub async fn take(&self, key: Key) -> OwnedSemaphorePermit {
-        permit_of(self.semaphore_of(key)).await
+        let new = || Semaphore::new(self.permits_each);
+        permit_of(self.semaphores.get_or_make(key, new)).await
     }
+}
 
-    fn semaphore_of(&self, key: Key) -> Arc<Semaphore> {
-        let mut semaphores = self.semaphores.lock();
-        if let Some(semaphore) = semaphores.get(&key).and_then(Weak::upgrade) {
-            return semaphore;
+/// A value for each key, which lasts for as long as anyone holds it.
+pub struct WhileInUse<Key, Value>(Mutex<HashMap<Key, Weak<Value>>>);
+
+impl<Key, Value> Default for WhileInUse<Key, Value> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<Key: Eq + Hash, Value> WhileInUse<Key, Value> {
+    pub fn get_or_make(&self, key: Key, make: impl FnOnce() -> Value) -> Arc<Value> {
+        let mut values = self.0.lock();
+        if let Some(value) = values.get(&key).and_then(Weak::upgrade) {
+            return value;
         }
-        semaphores.retain(|_, semaphore| semaphore.strong_count() > 0);
-        let semaphore = Arc::new(Semaphore::new(self.permits_each));
-        semaphores.insert(key, Arc::downgrade(&semaphore));
-        semaphore
+        values.retain(|_, value| value.strong_count() > 0);
+        let value = Arc::new(make());
+        values.insert(key, Arc::downgrade(&value));
+        value
     }
 }
 

@@ -122,8 +122,7 @@ fn sight(model: &Model, path: &Path) -> Option<Sighting> {
     let face = model
         .engine
         .as_ref()?
-        .faces(&EncodedImage::open(&file).ok()?, 1)
-        .ok()?
-        .pop()?;
+        .main_face(&EncodedImage::open(&file).ok()?)
+        .ok()??;
     Some(Sighting::of(model, face))
 }

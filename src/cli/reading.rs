@@ -88,8 +88,7 @@ impl<T: Send> Readings<T> {
 /// The most prominent face in a photo.
 pub fn main_face(model: &Model, image: &EncodedImage) -> Result<Face> {
     engine_of(model)?
-        .faces(image, 1)?
-        .pop()
+        .main_face(image)?
         .context("no face was found")
 }
 

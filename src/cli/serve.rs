@@ -30,6 +30,10 @@ struct Started {
 }
 
 pub fn run(config: Config) -> Result<()> {
+    // Each job has one worker. Libraries would otherwise spread it over the others' cores.
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build_global()?;
     let runtime = Runtime::new()?;
     let outcome = runtime.block_on(start_and_serve(config));
     runtime.shutdown_timeout(LONGEST_WAIT_FOR_THREADS);

@@ -104,7 +104,7 @@ fn features_and_bits(
 fn train_norm(model: &Model, photos: &[TrainingPhoto]) -> Result<Vec<u8>> {
     let engine = engine_of(model)?;
     let embeddings = read_all(photos, |photo, image| {
-        let face = engine.faces(image, 1)?.pop();
+        let face = engine.main_face(image)?;
         Ok(face.map(|face| (photo.source, model.kind.features(face.embedding.values()))))
     })?;
     let embeddings = Vec::from_iter(embeddings.into_iter().flatten());

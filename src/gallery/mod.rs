@@ -12,5 +12,5 @@ mod tests;
 pub use self::kernel::Kernel;
 pub use self::packed::{Gallery, Packer};
 pub use self::probe::{Neighbour, Probe};
-pub use self::search::Search;
+pub use self::search::{EXACT_UP_TO, Search};
 pub use self::segment::Entry;

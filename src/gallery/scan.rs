@@ -4,12 +4,15 @@
 //! head is much farther than a distance that matters almost surely is so as a whole, and its rest
 //! stays unread.
 
-use std::array::from_fn;
 use std::sync::Arc;
+
+use bytemuck::cast_ref;
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x64, u32x16};
 
 use super::probe::{Neighbour, Probe};
 use super::segment::{
-    CacheLine, Entry, FACES_PER_BLOCK, HEAD_WORDS, MIDDLE_WORDS, SEGMENT_CAPACITY, Segment,
+    Entry, FACES_PER_BLOCK, HEAD_WORDS, Head, HeadBlock, MIDDLE_WORDS, SEGMENT_CAPACITY, Segment,
     SplitBString,
 };
 use crate::dfm::bstring::{BITS, differing};
@@ -20,14 +23,24 @@ const HEAD_MARGIN: f32 = 3.6;
 const MIDDLE_MARGIN: f32 = 4.6;
 /// The same for the candidates after the nearest, which decide nothing.
 const RUNNER_UP_MARGIN: f32 = 1.5;
+/// The same where only matches are wanted. Few come anywhere near a probe's threshold, which is the
+/// loosest that any pair has.
+const MATCH_HEAD_MARGIN: f32 = 2.6;
+const MATCH_MIDDLE_MARGIN: f32 = 3.6;
 /// How many blocks of heads are asked for ahead of time.
 const PREFETCHED_BLOCKS: usize = 4;
 
-/// A face that is still being read, and the bits that have differed so far.
-#[derive(Clone, Copy, Default)]
-struct Survivor {
-    face: u16,
-    differing: u16,
+/// A face that is still being read: its place in the segment, above the bits that have differed so
+/// far. As one number, it is a vector's lane.
+type Survivor = u32;
+const PLACE_SHIFT: u32 = 16;
+
+fn place_of(survivor: Survivor) -> usize {
+    (survivor >> PLACE_SHIFT) as usize
+}
+
+fn differing_so_far(survivor: Survivor) -> u32 {
+    survivor % (1 << PLACE_SHIFT)
 }
 
 /// The most bits in which a face may have differed, after each part, and still be of interest.
@@ -43,6 +56,8 @@ pub struct Scan {
     probe: Probe,
     parts: SplitBString,
     may_skip: bool,
+    /// Whether each head is read with its neck. That pays where far faces are of interest too.
+    reads_necks: bool,
     /// Distinct subjects, nearest first.
     pub nearest: Vec<Neighbour>,
     /// The previous segment's faces whose heads were near enough.
@@ -56,6 +71,7 @@ impl Scan {
             probe: *probe,
             parts: SplitBString::of(&probe.bits),
             may_skip,
+            reads_necks: !(may_skip && probe.matches_only),
             nearest: Vec::new(),
             survivors: Vec::new(),
             cutoffs: Cutoffs::default(),
@@ -67,85 +83,81 @@ impl Scan {
     /// Reads the heads of segment `step`, and the rest of the one before, which has had time to
     /// reach the cache. The steps go from 0 to one past the last segment.
     #[inline(always)]
-    pub fn step(&mut self, segments: &[Arc<Segment>], step: usize) {
-        let Some(segment) = segments.get(step) else {
-            if let Some(last) = segments.last() {
-                self.finish_survivors(last);
+    pub fn step<S: Simd>(&mut self, simd: S, segments: &[Arc<Segment>], step: usize) {
+        let mut listed = [0; SEGMENT_CAPACITY + FACES_PER_BLOCK];
+        let mut count = 0;
+        if let Some(segment) = segments.get(step) {
+            let next = segments.get(step + 1).unwrap_or(segment);
+            count = self.list_survivors(simd, segment, next, &mut listed);
+            for &survivor in &listed[..count] {
+                segment.middles[place_of(survivor)].prefetch();
             }
-            return;
-        };
-        let next = segments.get(step + 1).unwrap_or(segment);
-        let heads = self.read_heads(segment, next);
+        }
         if step > 0 {
             self.finish_survivors(&segments[step - 1]);
-        }
-        self.list_survivors(&heads[..segment.faces()]);
-        for survivor in &self.survivors {
-            segment.middles[usize::from(survivor.face)].prefetch();
-        }
-    }
-
-    /// The differing bits in each face's head.
-    #[inline(always)]
-    fn read_heads(&self, segment: &Segment, next: &Segment) -> [u32; SEGMENT_CAPACITY] {
-        let mut heads = [0; SEGMENT_CAPACITY];
-        let (by_block, _) = heads.as_chunks_mut::<FACES_PER_BLOCK>();
-        for (index, (block, distances)) in segment.heads.iter().zip(by_block).enumerate() {
-            let ahead = index + PREFETCHED_BLOCKS;
-            let in_next = || next.heads.get(ahead - segment.heads.len());
-            let upcoming = segment.heads.get(ahead).or_else(in_next).unwrap_or(block);
-            upcoming.iter().for_each(CacheLine::prefetch);
-
-            let mut sums = [0u64; FACES_PER_BLOCK];
-            for (line, word) in block.iter().zip(self.parts.head) {
-                sums = from_fn(|lane| sums[lane] + u64::from((line.0[lane] ^ word).count_ones()));
-            }
-            *distances = sums.map(|sum| sum as u32);
-        }
-        heads
-    }
-
-    /// Without a branch, which could not be predicted.
-    #[inline(always)]
-    fn list_survivors(&mut self, heads: &[u32]) {
-        let mut listed = [Survivor::default(); SEGMENT_CAPACITY];
-        let mut count = 0;
-        for (face, &differing) in heads.iter().enumerate() {
-            listed[count % SEGMENT_CAPACITY] = Survivor {
-                face: face as u16,
-                differing: differing as u16,
-            };
-            count += usize::from(differing <= self.cutoffs.head);
         }
         self.survivors.extend(&listed[..count]);
     }
 
-    /// Reads the survivors' middles, and then the tails of those that are left.
+    /// Without a branch on the distances, which could not be predicted. Returns how many there are.
+    #[inline(always)]
+    fn list_survivors<S: Simd>(
+        &self,
+        simd: S,
+        segment: &Segment,
+        next: &Segment,
+        listed: &mut [Survivor],
+    ) -> usize {
+        let mut places = u32x16::from_fn(simd, |lane| lane as u32);
+        let mut count = 0;
+        for block in 0..segment.heads.len() {
+            prefetch(&segment.heads, &next.heads, block + PREFETCHED_BLOCKS);
+            let mut by_byte = differing_by_byte(simd, &segment.heads[block], &self.parts.head);
+            if self.reads_necks {
+                prefetch(&segment.necks, &next.necks, block + PREFETCHED_BLOCKS);
+                by_byte += differing_by_byte(simd, &segment.necks[block], &self.parts.neck);
+            }
+            let differing = sums_of_bytes(by_byte.bitcast());
+            let is_face = places.simd_lt(segment.faces() as u32);
+            let survives = is_face & differing.simd_le(self.cutoffs.head);
+            let survivors = (places << PLACE_SHIFT | differing).compress(survives);
+            survivors.store_slice(&mut listed[count..][..FACES_PER_BLOCK]);
+            count += survives.to_bitmask().count_ones() as usize;
+            places += FACES_PER_BLOCK as u32;
+        }
+        count
+    }
+
+    /// Reads the survivors' middles, and then the rest of those that are left.
     #[inline(always)]
     fn finish_survivors(&mut self, segment: &Segment) {
         let mut left = 0;
-        for place in 0..self.survivors.len() {
-            let mut survivor = self.survivors[place];
-            let middle = &segment.middles[usize::from(survivor.face)];
-            survivor.differing += differing(&middle.0, &self.parts.middle) as u16;
+        for index in 0..self.survivors.len() {
+            let mut survivor = self.survivors[index];
+            survivor += differing(&segment.middles[place_of(survivor)].0, &self.parts.middle);
             self.survivors[left] = survivor;
-            left += usize::from(u32::from(survivor.differing) <= self.cutoffs.middle);
+            left += usize::from(differing_so_far(survivor) <= self.cutoffs.middle);
         }
-        for place in 0..left {
-            let survivor = self.survivors[place];
-            let face = usize::from(survivor.face);
-            let in_tail = differing(&segment.tails[face], &self.parts.tail);
-            let differing = u32::from(survivor.differing) + in_tail;
-            if differing <= self.cutoffs.whole {
-                let Entry { subject, bits } = segment.entry(face);
-                self.offer(Neighbour {
-                    subject,
-                    differing,
-                    bits,
-                });
+        for index in 0..left {
+            let survivor = self.survivors[index];
+            let in_tail = differing(&segment.tails[place_of(survivor)], &self.parts.tail);
+            if differing_so_far(survivor) + in_tail <= self.cutoffs.whole {
+                self.consider(segment.entry(place_of(survivor)));
             }
         }
         self.survivors.clear();
+    }
+
+    #[inline(always)]
+    fn consider(&mut self, Entry { subject, bits }: Entry) {
+        let differing = bits.differing(&self.probe.bits);
+        if differing <= self.cutoffs.whole {
+            self.offer(Neighbour {
+                subject,
+                differing,
+                bits,
+            });
+        }
     }
 
     #[cold]
@@ -187,12 +199,44 @@ impl Scan {
             let for_runners_up = sample_bound(last_listed, words, RUNNER_UP_MARGIN);
             sample_bound(decisive, words, margin).max(for_runners_up)
         };
+        let (first_words, head_margin, middle_margin) = if self.reads_necks {
+            (2 * HEAD_WORDS, HEAD_MARGIN, MIDDLE_MARGIN)
+        } else {
+            (HEAD_WORDS, MATCH_HEAD_MARGIN, MATCH_MIDDLE_MARGIN)
+        };
         self.cutoffs = Cutoffs {
-            head: cutoff(HEAD_WORDS, HEAD_MARGIN),
-            middle: cutoff(HEAD_WORDS + MIDDLE_WORDS, MIDDLE_MARGIN),
+            head: cutoff(first_words, head_margin),
+            middle: cutoff(first_words + MIDDLE_WORDS, middle_margin),
             whole: last_listed,
         };
     }
+}
+
+/// The block at this place among `blocks` and the `next` ones, if there is one.
+#[inline(always)]
+fn prefetch(blocks: &[HeadBlock], next: &[HeadBlock], place: usize) {
+    if let Some(block) = blocks.get(place).or_else(|| next.get(place - blocks.len())) {
+        for line in block {
+            line.prefetch();
+        }
+    }
+}
+
+/// Each face has four bytes, which add up to its differing bits. Two heads' counts fit in them.
+#[inline(always)]
+fn differing_by_byte<S: Simd>(simd: S, block: &HeadBlock, probe: &Head) -> u8x64<S> {
+    let mut counts = u8x64::splat(simd, 0);
+    for (line, &piece) in block.iter().zip(probe) {
+        let differences = u32x16::load_array_ref(simd, cast_ref(line)) ^ piece;
+        counts += differences.bitcast::<u8x64<S>>().count_ones();
+    }
+    counts
+}
+
+#[inline(always)]
+fn sums_of_bytes<S: Simd>(lanes: u32x16<S>) -> u32x16<S> {
+    let pairs = (lanes & 0x00ff_00ff) + (lanes >> 8 & 0x00ff_00ff);
+    (pairs & 0xffff) + (pairs >> 16)
 }
 
 /// How many of `differing` bits fall in a sample of `words`, `margin` standard deviations above the

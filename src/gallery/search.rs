@@ -9,7 +9,7 @@ use super::scan::Scan;
 use super::segment::{SEGMENT_CAPACITY, Segment};
 
 /// Up to this many faces, reading everything is quick enough, and exact.
-const EXACT_UP_TO: usize = 16 * SEGMENT_CAPACITY;
+pub const EXACT_UP_TO: usize = 16 * SEGMENT_CAPACITY;
 
 /// How to search.
 #[derive(Clone, Copy)]

@@ -1,16 +1,21 @@
-//! A run of b-strings, each cut into three parts that lie apart so that a scan can stop after the
+//! A run of b-strings, each cut into four parts that lie apart so that a scan can stop after the
 //! first.
 
 use std::array::from_fn;
+
+use bytemuck::{Pod, Zeroable, cast, cast_ref};
 
 use crate::dfm::bstring::{BString, WORDS};
 
 pub const SEGMENT_CAPACITY: usize = 1024;
 /// Faces whose heads are interleaved, one per SIMD lane.
-pub const FACES_PER_BLOCK: usize = 8;
-pub const HEAD_WORDS: usize = 10;
+pub const FACES_PER_BLOCK: usize = 16;
+/// The neck is as long as the head.
+pub const HEAD_WORDS: usize = 5;
 pub const MIDDLE_WORDS: usize = 8;
-pub const TAIL_WORDS: usize = WORDS - HEAD_WORDS - MIDDLE_WORDS;
+pub const TAIL_WORDS: usize = WORDS - 2 * HEAD_WORDS - MIDDLE_WORDS;
+/// Each lane holds half a word.
+pub const HEAD_LINES: usize = 2 * HEAD_WORDS;
 
 /// A face in a gallery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,8 +24,8 @@ pub struct Entry {
     pub bits: BString,
 }
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
 pub struct CacheLine(pub [u64; 8]);
 
 impl CacheLine {
@@ -37,61 +42,70 @@ impl CacheLine {
 }
 
 /// A b-string's words, dealt out in turn so that each part samples all of it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct SplitBString {
-    pub head: [u64; HEAD_WORDS],
+    pub head: Head,
+    pub neck: Head,
     pub middle: [u64; MIDDLE_WORDS],
     pub tail: [u64; TAIL_WORDS],
 }
 
-/// The word that comes at a place when head, middle and tail are laid end to end.
+pub type Head = [u32; HEAD_LINES];
+
+/// The word that comes at a place when the parts are laid end to end.
 const fn word_at(place: usize) -> usize {
     place % HEAD_WORDS * (WORDS / HEAD_WORDS) + place / HEAD_WORDS
 }
 
 impl SplitBString {
     pub fn of(BString(words): &BString) -> Self {
-        let at = |place: usize| words[word_at(place)];
-        Self {
-            head: from_fn(at),
-            middle: from_fn(|word| at(HEAD_WORDS + word)),
-            tail: from_fn(|word| at(HEAD_WORDS + MIDDLE_WORDS + word)),
-        }
+        cast::<[u64; WORDS], _>(from_fn(|place| words[word_at(place)]))
     }
 
-    fn joined(&self) -> BString {
+    fn joined(self) -> BString {
         let mut words = [0; WORDS];
-        let end_to_end = self.head.iter().chain(&self.middle).chain(&self.tail);
-        for (place, &word) in end_to_end.enumerate() {
+        for (place, word) in cast::<_, [u64; WORDS]>(self).into_iter().enumerate() {
             words[word_at(place)] = word;
         }
         BString(words)
     }
 }
 
-/// For each word of the head, a line with that word of eight faces.
-pub type HeadBlock = [CacheLine; HEAD_WORDS];
+/// The heads or necks of 16 faces: line by line, the same piece of each.
+pub type HeadBlock = [CacheLine; HEAD_LINES];
 
-fn head_block(entries: &[Entry]) -> HeadBlock {
-    let word_of = |lane: usize, word| entries.get(lane).map_or(0, |entry| entry.bits.0[word]);
-    from_fn(|place| CacheLine(from_fn(|lane| word_of(lane, word_at(place)))))
+fn head_blocks(faces: &[SplitBString], part: fn(&SplitBString) -> &Head) -> Box<[HeadBlock]> {
+    let block = |faces: &[SplitBString]| {
+        let piece = |lane: usize, line: usize| faces.get(lane).map_or(0, |face| part(face)[line]);
+        from_fn(|line| cast::<[u32; FACES_PER_BLOCK], _>(from_fn(|lane| piece(lane, line))))
+    };
+    faces.chunks(FACES_PER_BLOCK).map(block).collect()
+}
+
+fn head_in(blocks: &[HeadBlock], face: usize) -> Head {
+    let block = &blocks[face / FACES_PER_BLOCK];
+    from_fn(|line| cast_ref::<_, [u32; FACES_PER_BLOCK]>(&block[line])[face % FACES_PER_BLOCK])
 }
 
 /// Never empty, and sorted by subject.
 pub struct Segment {
     pub subjects: Box<[i64]>,
     pub heads: Box<[HeadBlock]>,
+    pub necks: Box<[HeadBlock]>,
     pub middles: Box<[CacheLine]>,
     pub tails: Box<[[u64; TAIL_WORDS]]>,
 }
 
 impl Segment {
     pub fn new(entries: &[Entry]) -> Self {
-        let split = || entries.iter().map(|entry| SplitBString::of(&entry.bits));
+        let faces = Vec::from_iter(entries.iter().map(|entry| SplitBString::of(&entry.bits)));
         Self {
             subjects: entries.iter().map(|entry| entry.subject).collect(),
-            heads: entries.chunks(FACES_PER_BLOCK).map(head_block).collect(),
-            middles: split().map(|parts| CacheLine(parts.middle)).collect(),
-            tails: split().map(|parts| parts.tail).collect(),
+            heads: head_blocks(&faces, |face| &face.head),
+            necks: head_blocks(&faces, |face| &face.neck),
+            middles: faces.iter().map(|face| CacheLine(face.middle)).collect(),
+            tails: faces.iter().map(|face| face.tail).collect(),
         }
     }
 
@@ -112,9 +126,9 @@ impl Segment {
     }
 
     pub fn entry(&self, face: usize) -> Entry {
-        let block = &self.heads[face / FACES_PER_BLOCK];
         let parts = SplitBString {
-            head: from_fn(|word| block[word].0[face % FACES_PER_BLOCK]),
+            head: head_in(&self.heads, face),
+            neck: head_in(&self.necks, face),
             middle: self.middles[face].0,
             tail: self.tails[face],
         };

@@ -129,3 +129,32 @@ fn skipping_keeps_the_nearest_subject_even_at_the_threshold() {
         exact.nearest(&gallery, &probes)
     );
 }
+
+#[test]
+fn a_search_for_matches_finds_those_well_inside_the_threshold_with_every_kernel() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(0);
+    let entries: Vec<Entry> = (0..20_000)
+        .flat_map(|subject| random_entries(rng, subject, 1))
+        .collect();
+    let mate = |entry: &Entry| {
+        let bits = (0..BITS).map(|bit| entry.bits.bit(bit) ^ rng.random_bool(0.29));
+        Probe {
+            bits: BString::from_bits(&Vec::from_iter(bits)),
+            limit: 1,
+            threshold: 680,
+            matches_only: true,
+        }
+    };
+    let probes: Vec<Probe> = entries.iter().step_by(37).map(mate).collect();
+    let gallery = Gallery::from_iter(entries);
+    for kernel in Kernel::available() {
+        let search = Search {
+            kernel,
+            threads: 1,
+            is_rotated: true,
+        };
+        let found = search.nearest(&gallery, &probes).concat();
+        let subjects = found.iter().map(|neighbour| neighbour.subject);
+        assert!(subjects.eq((0..20_000).step_by(37)), "{}", kernel.name);
+    }
+}

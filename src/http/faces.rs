@@ -18,7 +18,7 @@ use super::app::App;
 use super::face_input::{FaceBody, ImageForm};
 use super::face_json::FaceJson;
 use super::paging::{FaceQuery, PAGE_LIMIT, cut_page};
-use super::wire::{BoxJson, ImageFile, TemplateJson};
+use super::wire::{BoxJson, ImageFile, TemplateJson, WhichFace};
 use crate::service::{EnrollOptions, Enrolled, Enrollment, Name, Result, Service, Template};
 use crate::store::StoredFace;
 
@@ -40,12 +40,6 @@ struct EnrollQuery {
     /// For `unique`, instead of the collection's.
     #[param(minimum = 1e-9, maximum = 0.1)]
     false_accept_rate: Option<f64>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum WhichFace {
-    Main,
 }
 
 #[derive(Serialize, ToSchema)]

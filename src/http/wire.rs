@@ -17,6 +17,12 @@ use crate::service::{Code, Fault, Metadata, Name, Result, Template};
 use crate::store::{PixelBox, Role};
 use crate::vision::Face;
 
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WhichFace {
+    Main,
+}
+
 /// A fault names the `field`.
 pub fn parse_name(text: &str, field: &str) -> Result<Name> {
     Name::new(text).map_err(|fault| fault.in_field(field))

@@ -86,7 +86,7 @@ impl Model {
 
     /// From the files of YuNet and SFace.
     pub fn neural([yunet, sface]: &[Vec<u8>; 2]) -> anyhow::Result<Self> {
-        let embedder = NetworkEmbedder::load(sface, InputFormat::SFACE)?;
+        let embedder = NetworkEmbedder::sface(sface)?;
         let engine = Some(neural::engine(yunet, embedder)?);
         let bare = Self::bare(EngineKind::Neural, short_hash(&[yunet, sface]), engine);
         Ok(bare.calibrated(NEURAL_FILE)?)

@@ -11,29 +11,12 @@ use crate::dfm::features::{DIMENSIONS, Features};
 use crate::model::Model;
 use crate::vision::decode::EncodedImage;
 use crate::vision::quality::Defect;
-use crate::vision::{Engine, Face};
+use crate::vision::{Engine, Face, Wanted};
 
 /// The most faces that are taken from one photo, the most prominent first.
 pub const MAX_FACES: usize = 128;
 /// A picture that takes more bytes is bulk work. A phone's photo takes less.
 const MOST_MEMORY_OF_SINGLE_CALL: usize = 128 << 20;
-
-/// What is taken from a photo.
-#[derive(Clone, Copy)]
-pub struct Wanted {
-    /// How many faces, the most prominent first.
-    pub most: usize,
-    pub with_portraits: bool,
-}
-
-impl Wanted {
-    pub fn faces(most: usize) -> Self {
-        Self {
-            most,
-            with_portraits: false,
-        }
-    }
-}
 
 /// What is known of one face in the input.
 pub struct Extracted {
@@ -164,10 +147,7 @@ impl Extractor {
 
 fn faces(model: &Model, input: CheckedInput, wanted: Wanted) -> Result<Vec<Extracted>> {
     let faces = match input {
-        CheckedInput::Photo(engine, image) if wanted.with_portraits => {
-            engine.portrayed_faces(&IsolatedImage(image), wanted.most)?
-        }
-        CheckedInput::Photo(engine, image) => engine.faces(&IsolatedImage(image), wanted.most)?,
+        CheckedInput::Photo(engine, image) => engine.faces(&IsolatedImage(image), wanted)?,
         CheckedInput::Described(descriptor) => return Ok(vec![descriptor.into()]),
     };
     let with_features = |mut face: Face| Extracted {

@@ -1,12 +1,14 @@
 //! Who may do what.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use futures_util::TryFutureExt;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 use super::fault::{Code, Fault, Result};
 use super::names::Name;
+use super::shared_reads::SharedReads;
 use crate::store::{Key, Role, Store};
 
 /// What a key allows.
@@ -76,6 +78,7 @@ pub async fn confirm_key(store: &Store, key: Option<Uuid>) -> Result<()> {
 pub struct Keys {
     store: Store,
     admin_hash: [u8; 32],
+    by_hash: SharedReads<[u8; 32], Option<Key>>,
 }
 
 impl Keys {
@@ -83,6 +86,7 @@ impl Keys {
         Self {
             store,
             admin_hash: hash(admin_key),
+            by_hash: SharedReads::default(),
         }
     }
 
@@ -96,7 +100,8 @@ impl Keys {
                 key: None,
             });
         }
-        match self.store.key(&hash).await? {
+        let read = |_| self.store.key(&hash).err_into();
+        match self.by_hash.ask(hash, (), read).await? {
             Some(key) => Ok(Grant {
                 role: key.role,
                 collection: key.collection,

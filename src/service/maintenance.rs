@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::codecs::Codecs;
+use super::directories::Directories;
 use super::fault::{Code, Fault, Result};
 use super::galleries::Galleries;
 use super::mover::Mover;
@@ -24,6 +25,7 @@ pub struct Maintenance {
     store: Store,
     codecs: Arc<Codecs>,
     galleries: Arc<Galleries>,
+    directories: Arc<Directories>,
     writes: Arc<Writes>,
     mover: Mover,
     /// As of the last look at all collections: how many this version cannot read, or what the
@@ -36,6 +38,7 @@ impl Maintenance {
         store: Store,
         codecs: Arc<Codecs>,
         galleries: Arc<Galleries>,
+        directories: Arc<Directories>,
         writes: Arc<Writes>,
         mover: Mover,
     ) -> Self {
@@ -43,6 +46,7 @@ impl Maintenance {
             store,
             codecs,
             galleries,
+            directories,
             writes,
             mover,
             readiness: Mutex::new(Err(
@@ -88,6 +92,7 @@ impl Maintenance {
         let ids: HashSet<i64> = collections.iter().map(|collection| collection.id).collect();
         self.codecs.forget_all_but(&ids);
         self.galleries.forget_all_but(&ids);
+        self.directories.forget_all_but(&ids);
 
         let mut faces = 0;
         let mut outcome = Ok(());
@@ -99,6 +104,7 @@ impl Maintenance {
                 Err(fault) if fault.code == Code::Unavailable => outcome = Err(fault),
                 Err(_) => {}
             }
+            let _ = self.directories.follow(collection).await;
         }
         metrics::gauge!("likeness_gallery_faces").set(faces as f64);
         let unusable = collections

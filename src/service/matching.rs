@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::codecs::{Codec, Codecs};
-use super::decision::{Candidate, Court, found_faces};
-use super::extract::{Extracted, Extractor, MAX_FACES, Wanted};
+use super::courts::Courts;
+use super::decision::{Candidate, found_faces};
+use super::extract::{Extracted, Extractor, MAX_FACES};
 use super::fault::{Code, Fault, Result};
-use super::galleries::Galleries;
 use super::input::{Descriptor, Input, Template};
 use super::lookup::find_collection;
 use super::names::Name;
@@ -19,7 +19,7 @@ use crate::dfm::imprint::{Description, Imprint};
 use crate::dfm::rivals::Stakes;
 use crate::gallery::Neighbour;
 use crate::store::Store;
-use crate::vision::Face;
+use crate::vision::{Face, Wanted};
 
 /// Judging this many faces takes less time than handing them to a worker.
 const MOST_FACES_JUDGED_INLINE: usize = 16;
@@ -47,6 +47,15 @@ impl Identification {
     }
 }
 
+/// What an identification asks for.
+#[derive(Clone, Copy)]
+pub struct Inquiry {
+    pub wanted: Wanted,
+    /// How many for each face, or `None` if only its decision is wanted.
+    pub candidates: Option<usize>,
+    pub rate: CallRate,
+}
+
 /// The faces of two inputs, the most prominent first.
 pub struct Comparison {
     pub a: Vec<Option<Face>>,
@@ -70,7 +79,7 @@ pub struct Matcher {
     pub(super) store: Store,
     pub(super) extractor: Extractor,
     pub(super) codecs: Arc<Codecs>,
-    pub(super) galleries: Arc<Galleries>,
+    pub(super) courts: Courts,
     pub(super) searcher: Searcher,
 }
 
@@ -82,50 +91,34 @@ impl Matcher {
         input: Input,
         rate: CallRate,
     ) -> Result<Verification> {
-        let (court, enrolled) = self.court_and_faces(collection, subject).await?;
+        let (court, enrolled) = self.courts.with_faces(collection, subject).await?;
         let collection = &court.view.collection;
         let stakes = Stakes {
             false_accept_rate: rate.under(&collection.settings)?,
             faces: enrolled.len(),
         };
         let mut faces = self
-            .faces(collection, &court.codec, collection.dimensions, input, 1)
+            .faces(
+                collection,
+                &court.codec,
+                collection.dimensions,
+                input,
+                Wanted::faces(1),
+            )
             .await
             .and_then(at_least_one)?;
         let probe = faces.swap_remove(0);
 
-        let distance = |face: &Imprint| face.bits.differing(&probe.imprint.bits);
-        let nearest = enrolled.into_iter().min_by_key(distance).ok_or_else(|| {
+        let distance = |face: &&Imprint| face.bits.differing(&probe.imprint.bits);
+        let nearest = enrolled.iter().min_by_key(distance).ok_or_else(|| {
             Code::NotFound.because(format!("the subject `{subject}` has no faces; enroll one"))
         })?;
         let decider = court.decider();
-        let profiles = [probe.imprint, nearest].map(|face| decider.profile(face));
+        let profiles = [probe.imprint, *nearest].map(|face| decider.profile(face));
         Ok(Verification {
             face: probe.extracted.face,
             decision: decider.decide(&profiles[0], &profiles[1], stakes),
         })
-    }
-
-    /// A subject's faces, under the court's norm.
-    async fn court_and_faces(
-        &self,
-        collection: &Name,
-        subject: &Name,
-    ) -> Result<(Court, Vec<Imprint>)> {
-        loop {
-            let found = self.store.collection_and_faces(collection, subject).await?;
-            let (row, enrolled) = found.ok_or_else(|| Fault::no_collection(collection))?;
-            let enrolled = enrolled.ok_or_else(|| Fault::no_subject(subject))?;
-            let court = self.court(&row).await?;
-            if court.view.collection.norm == row.norm {
-                return Ok((court, enrolled));
-            }
-        }
-    }
-
-    async fn court(&self, row: &Collection) -> Result<Court> {
-        let view = self.galleries.view(row).await?;
-        Court::new(self.codecs.of(&view.collection).await?, view).await
     }
 
     /// Runs a job that judges so many faces.
@@ -146,26 +139,26 @@ impl Matcher {
         &self,
         collection: &Name,
         input: Input,
-        limit: usize,
-        rate: CallRate,
+        inquiry: Inquiry,
     ) -> Result<Vec<Identification>> {
         let lane = Lane::single(collection);
-        let court = self
-            .court(&find_collection(&self.store, collection).await?)
-            .await?;
+        let court = self.courts.of(collection).await?;
         let collection = &court.view.collection;
-        let rate = rate.under(&collection.settings)?;
+        let rate = inquiry.rate.under(&collection.settings)?;
         let faces = self
             .faces(
                 collection,
                 &court.codec,
                 collection.dimensions,
                 input,
-                MAX_FACES,
+                inquiry.wanted,
             )
             .await?;
 
-        let probe = |face: &ProbeFace| collection.probe(face.imprint.bits, limit, rate);
+        let probe = |face: &ProbeFace| match inquiry.candidates {
+            Some(limit) => collection.probe(face.imprint.bits, limit, rate),
+            None => collection.probe_for_match(face.imprint.bits, rate),
+        };
         let nearest = self
             .searcher
             .nearest(&court.view, faces.iter().map(probe).collect())
@@ -209,9 +202,7 @@ impl Matcher {
         let in_a = |fault: Fault| fault.in_field("a");
         let in_b = |fault: Fault| fault.in_field("b");
         let lane = Lane::single(collection);
-        let court = self
-            .court(&find_collection(&self.store, collection).await?)
-            .await?;
+        let court = self.courts.of(collection).await?;
         let collection = &court.view.collection;
         let stakes = Stakes {
             false_accept_rate: rate.under(&collection.settings)?,
@@ -224,7 +215,7 @@ impl Matcher {
                 &court.codec,
                 collection.dimensions,
                 a,
-                most.min(2),
+                Wanted::faces(most.min(2)),
             )
             .await
             .and_then(at_least_one)
@@ -234,7 +225,7 @@ impl Matcher {
             .dimensions
             .or(reference.extracted.descriptor.dimensions());
         let b = self
-            .faces(collection, &court.codec, dimensions, b, most)
+            .faces(collection, &court.codec, dimensions, b, Wanted::faces(most))
             .await
             .and_then(at_least_one)
             .map_err(in_b)?;
@@ -267,7 +258,13 @@ impl Matcher {
         let collection = find_collection(&self.store, collection).await?;
         let codec = self.codecs.of(&collection).await?;
         let faces = self
-            .faces(&collection, &codec, collection.dimensions, input, MAX_FACES)
+            .faces(
+                &collection,
+                &codec,
+                collection.dimensions,
+                input,
+                Wanted::faces(MAX_FACES),
+            )
             .await?;
         let encoded = |ProbeFace { extracted, imprint }| Encoded {
             face: match extracted.descriptor {
@@ -286,7 +283,7 @@ impl Matcher {
         codec: &Arc<Codec>,
         dimensions: Option<usize>,
         input: Input,
-        most: usize,
+        wanted: Wanted,
     ) -> Result<Vec<ProbeFace>> {
         let model = codec.model.clone();
         let codec = codec.clone();
@@ -296,13 +293,7 @@ impl Matcher {
         };
         let encode_all = |faces: Vec<_>| faces.into_iter().map(encode).collect();
         self.extractor
-            .extract(
-                &collection.name,
-                model,
-                input,
-                Wanted::faces(most),
-                encode_all,
-            )
+            .extract(&collection.name, model, input, wanted, encode_all)
             .await
     }
 }

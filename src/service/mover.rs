@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use glam::Vec2;
 
-use super::extract::{Extracted, Extractor, Wanted};
+use super::extract::{Extracted, Extractor};
 use super::fault::{Code, Fault, Result};
 use super::input::{Descriptor, Input};
 use super::moves;
@@ -18,6 +18,7 @@ use crate::collection::{Collection, EngineMove};
 use crate::dfm::imprint::Description;
 use crate::model::Model;
 use crate::store::{MovedFace, Store, UnmovedFace};
+use crate::vision::Wanted;
 use crate::vision::decode::EncodedImage;
 
 const FACES_PER_BATCH: usize = 64;

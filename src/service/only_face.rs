@@ -1,9 +1,10 @@
 //! The face that a photo enrolls.
 
-use super::extract::{Extracted, Wanted};
+use super::extract::Extracted;
 use super::fault::{Code, Fault, Result};
 use crate::collection::Settings;
 use crate::model::Model;
+use crate::vision::Wanted;
 
 /// Enough to see another person behind the copies of a portrait.
 const FACES_TO_LOOK_FOR: usize = 4;
@@ -15,8 +16,8 @@ const FARTHEST_COPY: f64 = 0.3;
 /// With `main_face`, the most prominent of several is taken rather than refused.
 pub fn wanted_to_enroll(settings: &Settings, main_face: bool) -> Wanted {
     Wanted {
-        most: if main_face { 1 } else { FACES_TO_LOOK_FOR },
         with_portraits: settings.keep_portraits,
+        ..Wanted::faces(if main_face { 1 } else { FACES_TO_LOOK_FOR })
     }
 }
 

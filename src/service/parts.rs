@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::codecs::Codecs;
 use super::collections::Collections;
+use super::courts::Courts;
+use super::directories::Directories;
 use super::duplicates::Duplicates;
 use super::enroll::Enroller;
 use super::extract::Extractor;
@@ -57,6 +59,7 @@ impl Service {
         };
         let codecs = Arc::new(Codecs::new(store.clone(), models.clone()));
         let galleries = Arc::new(Galleries::new(store.clone()));
+        let directories = Arc::new(Directories::new(store.clone(), pool.clone()));
         let searcher = Searcher {
             store: store.clone(),
             pool: pool.clone(),
@@ -80,6 +83,7 @@ impl Service {
             },
             subjects: Subjects {
                 store: store.clone(),
+                directories: directories.clone(),
                 writes: writes.clone(),
             },
             enroller: Enroller {
@@ -93,7 +97,7 @@ impl Service {
                 store: store.clone(),
                 extractor: extractor.clone(),
                 codecs: codecs.clone(),
-                galleries: galleries.clone(),
+                courts: Courts::new(store.clone(), codecs.clone(), galleries.clone()),
                 searcher: searcher.clone(),
             },
             duplicates: Duplicates {
@@ -108,7 +112,7 @@ impl Service {
                 writes: writes.clone(),
             },
             transfers: Transfers::new(store.clone(), extractor, writes.clone()),
-            maintenance: Maintenance::new(store, codecs, galleries, writes, mover),
+            maintenance: Maintenance::new(store, codecs, galleries, directories, writes, mover),
             pool,
         };
         service.collections.ensure_default().await?;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::extract::{Extracted, Extractor, Wanted};
+use super::extract::{Extracted, Extractor};
 use super::fault::{Code, Fault, Result};
 use super::input::Input;
 use super::lookup::find_collection;
@@ -19,6 +19,7 @@ use crate::regional::subspace::Subspace;
 use crate::regional::verifier::{LEAST_PEOPLE, Verifier, count};
 use crate::store::Store;
 use crate::vision::Face;
+use crate::vision::Wanted;
 
 const TRAINING_SUBJECTS: i64 = 200;
 const TRAINING_CROPS_EACH: i64 = 5;

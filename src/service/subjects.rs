@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
+use super::directories::Directories;
+use super::directory::NameSearch;
 use super::fault::{Code, Fault, Result};
 use super::input::Template;
 use super::lookup::find_collection;
@@ -30,6 +32,7 @@ pub struct SubjectChange {
 
 pub struct Subjects {
     pub(super) store: Store,
+    pub(super) directories: Arc<Directories>,
     pub(super) writes: Arc<Writes>,
 }
 
@@ -55,10 +58,12 @@ impl Subjects {
         limit: usize,
     ) -> Result<Vec<Subject>> {
         let collection = find_collection(&self.store, collection).await?;
-        Ok(self
-            .store
-            .subjects(&collection, after, search, limit)
-            .await?)
+        if search.is_empty() {
+            return Ok(self.store.subjects(&collection, after, limit).await?);
+        }
+        let search = NameSearch::new(search, after, limit);
+        let found = self.directories.search(&collection, search).await?;
+        Ok(self.store.subjects_with_ids(&collection, &found).await?)
     }
 
     /// All of them, in order.

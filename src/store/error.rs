@@ -16,6 +16,7 @@ const OUTAGES: [(&str, Outage); 11] = [
     ("57", Outage::Unreachable), // The server is shutting down.
 ];
 const CANNOT_CONNECT_NOW: &str = "57P03";
+const FOREIGN_KEY_VIOLATION: &str = "23503";
 const UNIQUE_VIOLATION: &str = "23505";
 
 /// A failure after which trying again may help.
@@ -54,6 +55,11 @@ impl StoreError {
 
     pub fn is_duplicate(&self) -> bool {
         self.has_state(UNIQUE_VIOLATION)
+    }
+
+    /// Whether a row refers to one that is not there.
+    pub fn is_dangling(&self) -> bool {
+        self.has_state(FOREIGN_KEY_VIOLATION)
     }
 
     /// Whether a row holds what this version does not know.

@@ -1,5 +1,8 @@
 //! Reading faces, and encoding them anew.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Row, query, query_as};
 use uuid::Uuid;
@@ -12,6 +15,7 @@ use crate::collection::Collection;
 use crate::dfm::bstring::BString;
 use crate::dfm::features::Features;
 use crate::dfm::fidelity::{Fidelity, usual_loss};
+use crate::dfm::imprint::Imprint;
 use crate::dfm::panel::Panel;
 
 /// x, y, width and height.
@@ -40,6 +44,18 @@ impl FromRow<'_, PgRow> for StoredFace {
     }
 }
 
+/// A subject's faces, oldest first.
+pub struct OwnFaces {
+    /// The number of the collection's norm when they were read.
+    pub norm: i32,
+    pub imprints: Arc<[Imprint]>,
+}
+
+pub type FacesByName = HashMap<String, OwnFaces>;
+
+/// A subject's name, the norm, and each face's b-string and fidelity.
+type OwnFacesRow = (String, i32, Vec<BString>, Vec<Option<Fidelity>>);
+
 /// `$1` is the collection, and `$2` the number of its norm.
 macro_rules! select_faces_where {
     ($rest:literal) => {
@@ -61,6 +77,37 @@ impl Store {
             .bind(id)
             .fetch_optional(&mut self.quick_reader().await?)
             .await?)
+    }
+
+    /// Of those of the named subjects that are there.
+    pub async fn faces_by_name(
+        &self,
+        collection: &Collection,
+        names: Vec<String>,
+    ) -> Result<FacesByName> {
+        let select = concat!(
+            "SELECT name, present.norm, coalesce(bits, '{}'), coalesce(qualities, '{}')
+             FROM (SELECT (norm -> 'number')::int AS norm FROM collections WHERE id = $1) present,
+             subjects s, LATERAL (
+                 SELECT array_agg(quality ORDER BY id) AS qualities, array_agg(",
+            bits_under!("present.norm"),
+            "        ORDER BY id) AS bits
+                 FROM faces WHERE collection = $1 AND subject = s.id
+             ) own
+             WHERE s.collection = $1 AND name = ANY($2)"
+        );
+        let rows: Vec<OwnFacesRow> = query_as(select)
+            .bind(collection.id)
+            .bind(names)
+            .fetch_all(&mut self.reader(&collection.name).await?)
+            .await?;
+        let by_name = |(name, norm, bits, fidelities): OwnFacesRow| {
+            let faces = bits.into_iter().zip(fidelities);
+            let imprints = faces.map(|(bits, fidelity)| Imprint { bits, fidelity });
+            let imprints = imprints.collect();
+            (name, OwnFaces { norm, imprints })
+        };
+        Ok(rows.into_iter().map(by_name).collect())
     }
 
     /// A subject's faces, oldest first.

@@ -8,7 +8,7 @@ use strum::VariantNames;
 use uuid::Uuid;
 
 use super::connection::Store;
-use super::error::Result;
+use super::error::{Result, StoreError};
 use super::link::Link;
 use super::writer::Writer;
 
@@ -72,9 +72,8 @@ impl Store {
     ) -> Result<Option<Key>> {
         let mut link = self.link().await?;
         link.begin("BEGIN").await?;
-        let key = query_as(
-            "INSERT INTO keys (id, hash, role, collection, label) SELECT $1, $2, $3, $4, $5
-             WHERE $4 IS NULL OR EXISTS (SELECT FROM collections WHERE name = $4 FOR KEY SHARE)
+        let inserted = query_as(
+            "INSERT INTO keys (id, hash, role, collection, label) VALUES ($1, $2, $3, $4, $5)
              RETURNING *",
         )
         .bind(Uuid::now_v7())
@@ -82,10 +81,14 @@ impl Store {
         .bind(role.to_string())
         .bind(collection)
         .bind(label)
-        .fetch_optional(&mut link)
-        .await?;
+        .fetch_one(&mut link)
+        .await;
+        let key = match inserted.map_err(StoreError::from) {
+            Err(error) if error.is_dangling() => return Ok(None),
+            key => key?,
+        };
         link.commit().await?;
-        Ok(key)
+        Ok(Some(key))
     }
 
     pub async fn key(&self, hash: &[u8]) -> Result<Option<Key>> {

@@ -28,7 +28,7 @@ pub use self::collections::CollectionRows;
 pub use self::connection::Store;
 pub use self::error::{Result, StoreError};
 pub use self::face_writes::{FaceIdentity, NewFace};
-pub use self::faces::{PixelBox, StoredFace};
+pub use self::faces::{FacesByName, PixelBox, StoredFace};
 pub use self::gallery::GalleryReader;
 pub use self::keys::{Key, Role};
 pub use self::moves::{MovedFace, UnmovedFace, UnusableFace};

@@ -67,7 +67,12 @@ impl Snapshot {
         let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
                      SET LOCAL enable_sort = off; SET LOCAL jit = off";
         link.begin(begin).await?;
-        let select = query_as("SELECT * FROM collections WHERE id = $1").bind(collection);
+        // The subquery has Citus read the row on the node that holds the faces, at their moment.
+        let select = query_as(
+            "SELECT *, EXISTS (SELECT FROM changes WHERE collection = $1) FROM collections
+             WHERE id = $1",
+        )
+        .bind(collection);
         let collection = select.fetch_optional(&mut link).await?;
         Ok(collection.map(|collection| Self { link, collection }))
     }

@@ -1,6 +1,7 @@
 //! Subjects: names and metadata.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use serde_json::value::RawValue;
 use sqlx::postgres::PgRow;
@@ -9,6 +10,7 @@ use sqlx::{FromRow, Row, query, query_as, query_scalar};
 use super::connection::Store;
 use super::error::Result;
 use super::link::Link;
+use super::snapshot::Snapshot;
 use super::writer::Writer;
 use crate::collection::Collection;
 
@@ -56,23 +58,6 @@ async fn subject(link: &mut Link, collection: i64, name: &str) -> Result<Option<
     Ok(select.fetch_optional(link).await?)
 }
 
-/// A regular expression for `text` in any case. Case is folded here, because what the database
-/// folds depends on its locale.
-fn pattern_in_any_case(text: &str) -> String {
-    let pattern = |character: char| {
-        if character.is_alphabetic() {
-            format!(
-                "({}|{}|{character})",
-                character.to_lowercase(),
-                character.to_uppercase()
-            )
-        } else {
-            format!("\\U{:08x}", u32::from(character))
-        }
-    };
-    text.chars().map(pattern).collect()
-}
-
 impl Store {
     pub async fn subject(&self, collection: &Collection, name: &str) -> Result<Option<Subject>> {
         subject(
@@ -83,24 +68,37 @@ impl Store {
         .await
     }
 
-    /// In order of name, those that contain `search` in any case.
+    /// In order of name.
     pub async fn subjects(
         &self,
         collection: &Collection,
         after: &str,
-        search: &str,
         limit: usize,
     ) -> Result<Vec<Subject>> {
-        let mut link = self.scanner(&collection.name).await?;
-        Ok(query_as(select_subjects_where!(
-            "name > $2 AND name ~ $3 ORDER BY name LIMIT $4"
-        ))
-        .bind(collection.id)
-        .bind(after)
-        .bind(pattern_in_any_case(search))
-        .bind(limit as i64)
-        .fetch_all(link.reading(collection.rows()))
-        .await?)
+        Ok(
+            query_as(select_subjects_where!("name > $2 ORDER BY name LIMIT $3"))
+                .bind(collection.id)
+                .bind(after)
+                .bind(limit as i64)
+                .fetch_all(&mut self.reader(&collection.name).await?)
+                .await?,
+        )
+    }
+
+    /// In order of name.
+    pub async fn subjects_with_ids(
+        &self,
+        collection: &Collection,
+        ids: &[i64],
+    ) -> Result<Vec<Subject>> {
+        let mut subjects: Vec<Subject> = query_as(select_subjects_where!("id = ANY($2)"))
+            .bind(collection.id)
+            .bind(ids)
+            .fetch_all(&mut self.reader(&collection.name).await?)
+            .await?;
+        // Here, since the planner might otherwise walk the whole index of names.
+        subjects.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(subjects)
     }
 
     /// In order.
@@ -118,6 +116,22 @@ impl Store {
         .bind(limit as i64)
         .fetch_all(&mut self.reader(&collection.name).await?)
         .await?)
+    }
+}
+
+impl Snapshot {
+    /// Of the subjects with these ids, each with its id.
+    pub async fn names(&mut self, ids: Range<i64>) -> Result<Vec<(String, i64)>> {
+        Ok(
+            query_as(
+                "SELECT name, id FROM subjects WHERE collection = $1 AND id >= $2 AND id < $3",
+            )
+            .bind(self.collection.id)
+            .bind(ids.start)
+            .bind(ids.end)
+            .fetch_all(&mut self.link)
+            .await?,
+        )
     }
 }
 
@@ -167,7 +181,10 @@ impl Writer {
         .bind(metadata)
         .execute(&mut self.link)
         .await?;
+        let first = self.collection.last_subject + 1;
         self.collection.last_subject += names.len() as i64;
+        self.changed_subjects
+            .extend(first..=self.collection.last_subject);
         Ok(())
     }
 
@@ -196,6 +213,7 @@ impl Writer {
         .bind(subject.metadata.as_deref().map(RawValue::get))
         .execute(&mut self.link)
         .await?;
+        self.changed_subjects.insert(subject.id);
         Ok(())
     }
 
@@ -209,6 +227,7 @@ impl Writer {
             .bind(ids)
             .execute(&mut self.link)
             .await?;
+        self.changed_subjects.extend(ids);
         Ok(deleted.rows_affected() as usize)
     }
 }

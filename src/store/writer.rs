@@ -26,7 +26,7 @@ pub struct Writer {
     /// The row as it will be saved.
     pub collection: Collection,
     settings_when_locked: Settings,
-    /// Those whose faces have changed.
+    /// Those whose faces or names have changed.
     pub(super) changed_subjects: BTreeSet<i64>,
 }
 
@@ -165,14 +165,14 @@ impl Writer {
 
     /// Deletes the collection, all that it holds, and the keys tied to it.
     pub async fn delete_collection(mut self) -> Result<()> {
-        query(
-            "WITH faces AS (DELETE FROM faces WHERE collection = $1),
-                  subjects AS (DELETE FROM subjects WHERE collection = $1)
-             DELETE FROM collections WHERE id = $1",
-        )
-        .bind(self.collection.id)
-        .execute(self.link.changing(self.collection.rows()))
-        .await?;
+        for delete in [
+            "DELETE FROM faces WHERE collection = $1",
+            "DELETE FROM subjects WHERE collection = $1",
+            "DELETE FROM collections WHERE id = $1",
+        ] {
+            let link = self.link.changing(self.collection.rows());
+            query(delete).bind(self.collection.id).execute(link).await?;
+        }
         Ok(self.link.commit().await?)
     }
 }

@@ -143,9 +143,8 @@ impl Observer<'_> {
 
     fn main_face(self, file: &[u8]) -> Option<Face> {
         self.engine
-            .faces(&EncodedImage::open(file).ok()?, 1)
+            .main_face(&EncodedImage::open(file).ok()?)
             .ok()?
-            .pop()
     }
 
     pub fn observation(self, face: &Face) -> Observation {

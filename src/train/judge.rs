@@ -85,7 +85,7 @@ fn non_faces(
         let (turned, _) = upright.turned(turn);
         let picture = Picture::from(turned);
         let (small, to_picture) = picture.scaled(SEARCHED_SIDE / picture.size().max_element());
-        if let Some(pose) = finder.find(&small).first() {
+        if let Some(pose) = finder.find(&small, 0).first() {
             let pose = to_picture * pose;
             examples.push(JudgeExample::new(bunch, &picture, pose, NON_FACE_LABEL));
         }

@@ -86,7 +86,7 @@ impl PhotoView<'_> {
 
         let is_faceless = self.turn != Orientation::NoTransforms;
         let mut reservoir = WindowReservoir::default();
-        finder.scan(&turned, |window| {
+        finder.scan(&turned, 0, |window| {
             if is_faceless || is_surely_no_face(to_face * window.to_raster) {
                 reservoir.offer(&window, rng);
             }

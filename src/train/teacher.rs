@@ -25,7 +25,7 @@ pub struct Lesson {
 impl Lesson {
     /// `None` if it finds no face.
     pub fn of(teacher: &Engine, image: &EncodedImage) -> Result<Option<Self>, BadImage> {
-        Ok(teacher.faces(image, 1)?.pop().map(|face| Self {
+        Ok(teacher.main_face(image)?.map(|face| Self {
             five_points: face.alignment.five_points,
             embedding: EngineKind::Neural.features(face.embedding.values()),
         }))

@@ -12,6 +12,7 @@ use super::portrait::portrait;
 use super::quality::{Defect, Quality};
 use super::search::{FaceSearch, Turn};
 use super::stages::{AlignedFace, Aligner, Detection, Detector, Embedder};
+use super::wanted::Wanted;
 
 /// A texture can give any number of false detections, and each costs an alignment.
 const MOST_DETECTIONS: usize = 256;
@@ -26,31 +27,30 @@ pub enum Engine {
 }
 
 impl Engine {
-    /// Up to `most` faces, the most prominent first.
-    pub fn faces<S: PictureSource>(&self, image: &S, most: usize) -> Result<Vec<Face>, S::Error> {
-        Ok(match self {
-            Self::Grey(pipeline) => pipeline.faces(&image.decode()?, most),
-            Self::Colour(pipeline) => pipeline.faces(&image.decode()?, most),
-        })
-    }
-
-    /// The same, each with its portrait.
-    pub fn portrayed_faces<S: PictureSource>(
+    /// The most prominent first.
+    pub fn faces<S: PictureSource>(
         &self,
         image: &S,
-        most: usize,
+        wanted: Wanted,
     ) -> Result<Vec<Face>, S::Error> {
-        let (mut faces, picture) = match self {
-            Self::Grey(_) => (self.faces(image, most)?, image.decode()?),
+        let (mut faces, colour_picture) = match self {
+            Self::Grey(pipeline) => (pipeline.faces(&image.decode()?, wanted), None),
             Self::Colour(pipeline) => {
                 let picture = image.decode()?;
-                (pipeline.faces(&picture, most), picture)
+                (pipeline.faces(&picture, wanted), Some(picture))
             }
         };
-        for face in &mut faces {
-            face.portrait = Some(portrait(&picture, &face.alignment.five_points));
+        if wanted.with_portraits {
+            let picture = colour_picture.map_or_else(|| image.decode(), Ok)?;
+            for face in &mut faces {
+                face.portrait = Some(portrait(&picture, &face.alignment.five_points));
+            }
         }
         Ok(faces)
+    }
+
+    pub fn main_face<S: PictureSource>(&self, image: &S) -> Result<Option<Face>, S::Error> {
+        Ok(self.faces(image, Wanted::faces(1))?.pop())
     }
 
     /// The face that has this embedding, if it can be drawn.
@@ -91,12 +91,12 @@ impl<const C: usize> AssessedFace<C> {
 }
 
 impl<const C: usize> Pipeline<C> {
-    fn faces(&self, picture: &Picture<C>, most: usize) -> Vec<Face> {
+    fn faces(&self, picture: &Picture<C>, wanted: Wanted) -> Vec<Face> {
         let finding = Finding {
             aligner: &*self.aligner,
-            search: FaceSearch::new(&*self.detector, picture),
+            search: FaceSearch::new(&*self.detector, picture, wanted.sizes),
             picture,
-            most,
+            wanted,
         };
         let faces = finding.faces().into_iter();
         faces.map(|face| self.embed(face)).collect()
@@ -118,7 +118,7 @@ struct Finding<'a, const C: usize> {
     aligner: &'a dyn Aligner<C>,
     search: FaceSearch<'a, C>,
     picture: &'a Picture<C>,
-    most: usize,
+    wanted: Wanted,
 }
 
 impl<const C: usize> Finding<'_, C> {
@@ -149,7 +149,7 @@ impl<const C: usize> Finding<'_, C> {
         let least_width = LEAST_WIDTH_BESIDE * faces[0].aligned.alignment.width;
         // Detectors take a face for its own upside-down self, and no one poses so beside another.
         for &turn in turns.iter().filter(|&&turn| turn != Turn::UPSIDE_DOWN) {
-            if faces.len() == self.most && faces.iter().all(AssessedFace::is_sure) {
+            if faces.len() == self.wanted.most && faces.iter().all(AssessedFace::is_sure) {
                 break;
             }
             let mut detections = self.search.detections(turn, least_width);
@@ -169,7 +169,7 @@ impl<const C: usize> Finding<'_, C> {
         let prominence = |face: &AssessedFace<C>| self.search.prominence(face.bounds());
         let place = faces.partition_point(|face| prominence(face) >= prominence(&new));
         faces.insert(place, new);
-        faces.truncate(self.most);
+        faces.truncate(self.wanted.most);
     }
 
     fn assessed(&self, turn: Turn, detections: Vec<Detection>) -> Vec<AssessedFace<C>> {
@@ -185,7 +185,8 @@ impl<const C: usize> Finding<'_, C> {
             aligned,
         };
         without_overlaps(aligned, |face| face.alignment.bounds)
-            .take(self.most)
+            .filter(|face| face.alignment.width >= self.wanted.sizes.least_width())
+            .take(self.wanted.most)
             .map(assess)
             .collect()
     }

@@ -15,6 +15,7 @@ pub mod quality;
 mod search;
 mod stages;
 mod template;
+mod wanted;
 mod warp;
 
 pub use self::alignment::Alignment;
@@ -22,3 +23,4 @@ pub use self::engine::Engine;
 pub use self::face::{Embedding, Face};
 pub use self::png::png;
 pub use self::portrait::is_portrait;
+pub use self::wanted::{FaceSizes, Wanted};

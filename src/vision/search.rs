@@ -5,7 +5,8 @@ use image::metadata::Orientation;
 
 use super::geometry::Bounds;
 use super::picture::{Picture, Raster};
-use super::stages::{Detection, Detector};
+use super::stages::{Detection, Detector, Keenness};
+use super::wanted::FaceSizes;
 
 /// The width in pixels from which detectors find a face at their own scale.
 const NARROWEST_FACE: f32 = 48.0;
@@ -16,6 +17,10 @@ const LONGEST_SIDE: f32 = 4096.0;
 /// The longest sides that are searched in other ways, since there are several of those.
 const LONGEST_TURNED_SIDE: f32 = 1280.0;
 const LONGEST_TILTED_SIDE: f32 = 384.0;
+/// A picture of the usual sizes is searched in those ways for faces from these shares of its longer
+/// side.
+const USUAL_TURNED_SHARE: f32 = 1.0 / 14.0;
+const USUAL_TILTED_SHARE: f32 = 1.0 / 8.0;
 /// Detectors find faces to about 20 degrees on either side of upright.
 const TILT_DEGREES: f32 = 35.0;
 
@@ -46,35 +51,52 @@ impl Turn {
             Self::Degrees(_) => LONGEST_TILTED_SIDE,
         }
     }
+
+    fn usual_share(self) -> f32 {
+        match self {
+            Self::NONE => 0.0,
+            Self::Quarters(_) => USUAL_TURNED_SHARE,
+            Self::Degrees(_) => USUAL_TILTED_SHARE,
+        }
+    }
 }
 
 pub struct FaceSearch<'a, const C: usize> {
     detector: &'a dyn Detector<C>,
     /// The picture, at the scale at which it is searched upright.
     small: Raster<C>,
+    /// The width from which faces are found in `small`, in the picture's pixels.
+    narrowest_face: f32,
     picture_size: Vec2,
+    sizes: FaceSizes,
 }
 
 impl<'a, const C: usize> FaceSearch<'a, C> {
-    pub fn new(detector: &'a dyn Detector<C>, picture: &Picture<C>) -> Self {
+    pub fn new(detector: &'a dyn Detector<C>, picture: &Picture<C>, sizes: FaceSizes) -> Self {
         let size = picture.size();
-        let scale = detector
-            .search_scale(size)
+        let narrowest_in_small = NARROWEST_FACE * detector.search_scale(Vec2::INFINITY);
+        let scale = (narrowest_in_small / sizes.least_width())
+            .min(detector.search_scale(size))
             .min((MOST_PIXELS / size.element_product()).sqrt())
             .min(LONGEST_SIDE / size.max_element());
         let (small, _) = picture.scaled(scale);
         Self {
             detector,
             small,
+            narrowest_face: narrowest_in_small / scale,
             picture_size: size,
+            sizes,
         }
     }
 
     /// The faces that are upright after `turn`, the most prominent first. Those narrower than
     /// `least_width` may be missed.
-    pub fn detections(&self, turn: Turn, least_width: f32) -> Vec<Detection> {
+    pub fn detections(&self, turn: Turn, mut least_width: f32) -> Vec<Detection> {
+        if self.sizes == FaceSizes::Usual {
+            least_width = least_width.max(turn.usual_share() * self.picture_size.max_element());
+        }
         let size = self.small.size.as_vec2();
-        let scale = (NARROWEST_FACE / least_width)
+        let scale = (self.narrowest_face / least_width)
             .min(turn.longest_side() / size.max_element())
             .min(1.0);
         let scaled = self.small.scaled(scale);
@@ -83,7 +105,12 @@ impl<'a, const C: usize> FaceSearch<'a, C> {
             Turn::Degrees(degrees) => scaled.tilted(degrees.to_radians()),
         };
         let to_picture = Affine2::from_scale(self.picture_size / scaled.size.as_vec2()) * to_scaled;
-        let mut detections = self.detector.detect(&turned);
+        let keenness = match (turn, self.sizes) {
+            (Turn::NONE, FaceSizes::Any) => Keenness::All,
+            (Turn::NONE, _) => Keenness::ClearOrLikeliest,
+            _ => Keenness::Clear,
+        };
+        let mut detections = self.detector.detect(&turned, keenness);
         for detection in &mut detections {
             *detection = detection.transformed(to_picture);
         }
@@ -119,7 +146,7 @@ mod tests {
             1.0
         }
 
-        fn detect(&self, raster: &Raster<1>) -> Vec<Detection> {
+        fn detect(&self, raster: &Raster<1>, _: Keenness) -> Vec<Detection> {
             let pixels = raster.size.max(UVec2::splat(128)).element_product();
             self.0.fetch_add(pixels, Ordering::Relaxed);
             Vec::new()
@@ -137,7 +164,8 @@ mod tests {
             let size = UVec2::new(1 << log_width, 1 << log_height.min(24 - log_width));
             let pixels = vec![[0]; size.element_product() as usize];
             let counter = PixelCounter::default();
-            let search = FaceSearch::new(&counter, &Raster { size, pixels }.into());
+            let picture = Raster { size, pixels }.into();
+            let search = FaceSearch::new(&counter, &picture, FaceSizes::Any);
             for turn in Turn::ALL {
                 search.detections(turn, 0.0);
             }

@@ -31,12 +31,21 @@ pub struct AlignedFace<const C: usize> {
     pub excerpt: Excerpt<C>,
 }
 
+/// Which places a detector gives, if it can tell clear faces from faint ones. Most faint ones are
+/// no face, and each costs an alignment.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keenness {
+    Clear,
+    ClearOrLikeliest,
+    All,
+}
+
 pub trait Detector<const C: usize>: Send + Sync {
     /// The factor by which a picture of this size is scaled to be searched.
     fn search_scale(&self, size: Vec2) -> f32;
 
     /// Finds upright faces.
-    fn detect(&self, raster: &Raster<C>) -> Vec<Detection>;
+    fn detect(&self, raster: &Raster<C>, keenness: Keenness) -> Vec<Detection>;
 }
 
 pub trait Aligner<const C: usize>: Send + Sync {

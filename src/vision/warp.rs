@@ -7,7 +7,7 @@ use multiversion::multiversion;
 /// bilinear, and points outside take the nearest edge.
 ///
 /// Each row goes in three passes (locate, gather, blend), so that the first and last vectorise.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 pub fn warp<const C: usize>(
     image: &[[u8; C]],
     size: UVec2,
@@ -19,26 +19,30 @@ pub fn warp<const C: usize>(
     let mut rows = vec![0; side];
     let mut x_fractions = vec![0.0; side];
     let mut y_fractions = vec![0.0; side];
-    let mut neighbours = vec![[[0; C]; 4]; side];
+    let mut neighbours = [(); 4].map(|()| vec![0; side]);
+    let [top_left, top_right, bottom_left, bottom_right] =
+        neighbours.each_mut().map(|each| &mut each[..side]);
     let mut crop = vec![[0.0; C]; side * side];
-    for (y, crop_row) in crop.chunks_mut(side).enumerate() {
+    for (y, crop_row) in crop.chunks_exact_mut(side).enumerate() {
         let start = to_image.transform_point2(Vec2::new(0.5, y as f32 + 0.5));
         locate(start.x, step.x, size.x, &mut columns, &mut x_fractions);
         locate(start.y, step.y, size.y, &mut rows, &mut y_fractions);
 
-        let places = columns.iter().zip(&rows);
-        for (neighbours, (&column, &row)) in neighbours.iter_mut().zip(places) {
-            *neighbours = gather(image, size, column, row);
+        for x in 0..side {
+            [top_left[x], top_right[x], bottom_left[x], bottom_right[x]] =
+                gather(image, size, columns[x], rows[x]);
         }
 
-        let pixels = crop_row.iter_mut().zip(&neighbours);
-        let fractions = x_fractions.iter().zip(&y_fractions);
-        for ((pixel, neighbours), (&across, &down)) in pixels.zip(fractions) {
-            let [top_left, top_right, bottom_left, bottom_right] = neighbours;
-            for i in 0..C {
-                let top = lerp(top_left[i].into(), top_right[i].into(), across);
-                let bottom = lerp(bottom_left[i].into(), bottom_right[i].into(), across);
-                pixel[i] = lerp(top, bottom, down);
+        for x in 0..side {
+            for (i, value) in crop_row[x].iter_mut().enumerate() {
+                let channel = |packed: u32| f32::from((packed >> (8 * i)) as u8);
+                let top = lerp(channel(top_left[x]), channel(top_right[x]), x_fractions[x]);
+                let bottom = lerp(
+                    channel(bottom_left[x]),
+                    channel(bottom_right[x]),
+                    x_fractions[x],
+                );
+                *value = lerp(top, bottom, y_fractions[x]);
             }
         }
     }
@@ -68,7 +72,7 @@ fn to_integer(whole: f32) -> u32 {
 
 /// A pixel and the one to its right, then the two below those. The edges repeat.
 #[inline(always)]
-fn gather<const C: usize>(image: &[[u8; C]], size: UVec2, column: u32, row: u32) -> [[u8; C]; 4] {
+fn gather<const C: usize>(image: &[[u8; C]], size: UVec2, column: u32, row: u32) -> [u32; 4] {
     let top = (row * size.x + column) as usize;
     let right = usize::from(column + 1 < size.x);
     let bottom = if row + 1 < size.y {
@@ -77,11 +81,19 @@ fn gather<const C: usize>(image: &[[u8; C]], size: UVec2, column: u32, row: u32)
         top
     };
     [
-        image[top],
-        image[top + right],
-        image[bottom],
-        image[bottom + right],
+        packed(image[top]),
+        packed(image[top + right]),
+        packed(image[bottom]),
+        packed(image[bottom + right]),
     ]
+}
+
+/// One pixel to a vector's lane, with its first channel lowest.
+#[inline(always)]
+fn packed<const C: usize>(pixel: [u8; C]) -> u32 {
+    let mut bytes = [0; 4];
+    bytes[..C].copy_from_slice(&pixel);
+    u32::from_le_bytes(bytes)
 }
 
 #[inline(always)]

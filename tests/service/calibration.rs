@@ -62,7 +62,7 @@ fn strangers_before_the_same_camera_stay_out_at_every_size_and_with_every_encodi
         let mut trials = ImpostorTrials::default();
         for (person, gallery_size) in (IMPOSTORS..PEOPLE.len()).zip(1..) {
             collection.enroll(&person.to_string(), graph(person, 0));
-            if [1, 5, 20, 30].contains(&gallery_size) {
+            if [1, 5, 20, 29].contains(&gallery_size) {
                 trials.add(&collection, IMPOSTORS..person + 1, &impostor_probes);
             }
         }

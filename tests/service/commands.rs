@@ -207,10 +207,10 @@ fn train_gives_the_same_working_model_twice() {
     let engine = Model::gabor(&first).unwrap().engine.unwrap();
     let found = (0..10)
         .filter(|&person| {
-            !engine
-                .faces(&EncodedImage::open(photo(person, 9)).unwrap(), 1)
+            engine
+                .main_face(&EncodedImage::open(photo(person, 9)).unwrap())
                 .unwrap()
-                .is_empty()
+                .is_some()
         })
         .count();
     assert!(found >= 7, "{found} of 10 unseen photos");

@@ -112,7 +112,7 @@ fn kill_9_of_the_service_or_of_postgresql_loses_nothing_acknowledged() {
 
 #[test]
 fn while_the_database_is_away_nothing_matches_and_afterwards_all_is_well() {
-    let server = Server::start();
+    let server = Server::on(&Database::plain(), &[]);
     server.enroll("Ann", photo(0, 0));
     assert_eq!(server.identify(photo(0, 0))["subject"], "Ann");
 
@@ -135,7 +135,7 @@ fn while_the_database_is_away_nothing_matches_and_afterwards_all_is_well() {
 
 #[test]
 fn a_database_restored_to_the_same_count_of_writes_is_noticed() {
-    let server = Server::start();
+    let server = Server::on(&Database::plain(), &[]);
     server.enroll("Ann", photo(0, 0));
     server.database.set_reachable(false);
     let backup = server.database.create(&server.database.name);

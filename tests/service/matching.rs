@@ -4,7 +4,7 @@ use image::ImageFormat;
 
 use crate::support::bodies::{by_random_template, random_template_line};
 use crate::support::faces::{base64, blank, saved, scene};
-use crate::support::steps::{compare, enroll_people, import};
+use crate::support::steps::{compare, enroll_people, import, with_new_key};
 use crate::support::*;
 
 #[test]
@@ -178,6 +178,19 @@ fn every_kernel_gives_the_same_answers_in_a_gallery_large_enough_to_skip() {
         at_once((0..TEMPLATES).step_by(700), |seed| {
             let face = replica.identify(by_random_template(seed));
             assert_eq!(face["subject"], format!("r{seed}"));
+        });
+        // A door's search skips more.
+        let door = with_new_key(&replica, json!({"role": "match"}));
+        assert_eq!(door.identify(photo(0, 0))["subject"], "Ann");
+        let stranger = door.identify(by_random_template(TEMPLATES));
+        assert_eq!(
+            stranger,
+            json!({"box": null, "match": false, "subject": null})
+        );
+        // So do verifications that share a query.
+        at_once((0..TEMPLATES).step_by(700), |seed| {
+            let verified = replica.verify(&format!("r{seed}"), by_random_template(seed));
+            assert_eq!(verified["distance"], 0.0);
         });
     }
 }

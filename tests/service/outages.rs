@@ -6,7 +6,7 @@ use crate::support::relay::Relay;
 use crate::support::*;
 
 fn through_relay() -> (Server, Relay) {
-    let database = Database::new();
+    let database = Database::plain();
     let relay = Relay::to(&database);
     (
         Server::on(&database, &[("DATABASE_URL", &relay.url)]),
@@ -45,7 +45,7 @@ fn a_silent_connection_does_not_keep_the_service_from_stopping() {
 
 #[test]
 fn a_full_disk_is_named() {
-    let server = Server::start();
+    let server = Server::on(&Database::plain(), &[]);
     server.database.execute(
         "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql
              AS 'BEGIN RAISE disk_full; END';

@@ -39,6 +39,14 @@ fn serve_with(database: &Database, folder: &TempDir) -> Server {
     )
 }
 
+/// Of the person's embedding, at unit length.
+fn direction(collection: &Client, person: usize) -> Vec<f64> {
+    let features = collection.encode(photo(person, 0))["features"].take();
+    let values: Vec<f64> = serde_json::from_value(features).unwrap();
+    let length = values.iter().map(|value| value * value).sum::<f64>().sqrt();
+    values.iter().map(|value| value / length).collect()
+}
+
 #[test]
 fn sface_under_a_second_manifest_starts_as_external_does_until_it_is_trained() {
     let folder = folder_with_neural_models();
@@ -48,11 +56,12 @@ fn sface_under_a_second_manifest_starts_as_external_does_until_it_is_trained() {
     write_manifest(folder.path(), "twin", &fields);
     let server = serve_with(&Database::new(), &folder);
     let twin = server.make("twin", json!({"engine": "twin"}));
-    let direction = |collection: &Client| {
-        let features = collection.encode(photo(0, 0))["features"].take();
-        features[0].as_f64().unwrap() / features[1].as_f64().unwrap()
-    };
-    assert!((direction(&twin) / direction(&server) - 1.0).abs() < 1e-3);
+    // The twin runs in floats, and `neural` partly in 8 bits.
+    for person in 0..PEOPLE.len() {
+        let [floats, bytes] = [&twin, &*server].map(|engine| direction(engine, person));
+        let cosine: f64 = floats.iter().zip(bytes).map(|(a, b)| a * b).sum();
+        assert!(cosine > 0.995, "{cosine}");
+    }
 
     enroll_people(&twin, 0..3);
     assert!(twin.identify(photo(0, 1))["reason"].is_string());

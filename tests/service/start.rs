@@ -31,7 +31,7 @@ fn the_variables_that_kubernetes_sets_are_only_a_warning() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = likeness(folder.path());
     command
-        .env("DATABASE_URL", Database::new().url())
+        .env("DATABASE_URL", Database::plain().url())
         .env("LIKENESS_LOG", "warn")
         .env("LIKENESS_PORT", "tcp://10.0.0.1:8080")
         .env("LIKENESS_API_SERVICE_HOST", "10.0.0.2");
@@ -73,7 +73,7 @@ fn a_port_that_says_nothing_is_reported_and_can_be_given_up_on() {
 #[test]
 fn a_database_in_another_encoding_or_of_an_old_version_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let database = Database::new();
+    let database = Database::plain();
     for encoding in ["LATIN1", "SQL_ASCII"] {
         let other = database.create(&format!("template0 ENCODING '{encoding}'"));
         fails_naming(&mut on_database(folder.path(), &other.url()), encoding);
@@ -135,7 +135,7 @@ fn the_private_server_starts_despite_pg_variables_and_a_stale_lock() {
 /// An archive like the published one, whose programs run the installed ones and say so.
 fn stand_in_archive(name: &str, log: &Path) -> Vec<u8> {
     let installed: Vec<String> =
-        Database::new().column("SELECT setting FROM pg_config WHERE name = 'BINDIR'");
+        Database::plain().column("SELECT setting FROM pg_config WHERE name = 'BINDIR'");
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
     for program in ["initdb", "postgres"] {
         let script = format!(

@@ -2,7 +2,7 @@
 
 use crate::support::bodies::by_random_template;
 use crate::support::client::subject;
-use crate::support::steps::{change_settings, patch, with_new_key};
+use crate::support::steps::{change_settings, import, patch, with_new_key};
 use crate::support::*;
 
 #[track_caller]
@@ -36,6 +36,30 @@ fn any_printable_name_works_everywhere() {
     enroll_as("..").problem(422, "bad_name", "..");
     enroll_as("  ").problem(422, "bad_name", "blank");
     enroll_as(&"x".repeat(257)).problem(422, "bad_name", "256");
+}
+
+#[test]
+fn a_search_of_names_follows_every_change_on_any_replica() {
+    let server = Server::start();
+    let replica = Server::on(&server.database, &[]);
+    let found = || names_listed(&replica, "subjects?search=ANN");
+    assert_eq!(found(), json!([]));
+
+    let others = (0..5000).map(|number| json!({"subject": format!("p{number}")}).to_string());
+    server.enroll("Joanna", photo(0, 0));
+    import(&server, &Vec::from_iter(others).join("\n"));
+    import(&server, r#"{"subject": "Ann"}"#);
+    assert_eq!(found(), json!(["Ann", "Joanna"]));
+
+    patch(&server, "subjects/p7", json!({"name": "Hannes"})).json(200);
+    patch(&server, "subjects/Joanna", json!({"name": "Jo"})).json(200);
+    assert_eq!(found(), json!(["Ann", "Hannes"]));
+
+    server.delete("subjects/Ann").json(204);
+    assert_eq!(
+        names_listed(&replica, "subjects?search=ANN&limit=1"),
+        json!(["Hannes"])
+    );
 }
 
 /// All items of a list, fetched two to a page.

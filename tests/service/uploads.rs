@@ -138,6 +138,46 @@ fn a_sideways_or_tilted_face_is_found_beside_an_upright_one() {
     }
 }
 
+#[test]
+fn a_door_can_ask_for_the_main_face_or_for_large_ones() {
+    let people = [(0, 800, 300, 4.0), (1, 200, 200, 2.0), (2, 1600, 800, 0.7)];
+    let frame = saved(scene(1920, 1080, &people), Jpeg);
+    let server = Server::neural();
+    for collection in both_engines(&server) {
+        let identify = |query: &str| collection.post(&format!("identify?{query}"), frame.clone());
+        for (query, count) in [
+            ("", 3),
+            ("min_face=100", 2),
+            ("min_face=220", 1),
+            ("face=main", 1),
+        ] {
+            let faces = identify(query).json(200)["faces"].take();
+            assert_eq!(length(&faces), count, "{query}: {faces}");
+            assert_eq!(faces[0]["subject"], "Ann");
+        }
+        assert_eq!(
+            identify("min_face=4000000000").json(200)["faces"],
+            json!([])
+        );
+        identify("min_face=0").problem(400, "bad_request", "min_face");
+        identify("face=all").problem(400, "bad_request", "main");
+    }
+}
+
+#[test]
+fn a_small_face_in_a_sideways_frame_is_found_if_it_is_asked_for() {
+    let sideways = |scale| {
+        let frame = scene(1920, 1080, &[(0, 800, 300, scale)]);
+        saved(imageops::rotate90(&frame), Jpeg)
+    };
+    let server = Server::neural();
+    for collection in both_engines(&server) {
+        assert_eq!(collection.identify(sideways(2.5))["subject"], "Ann");
+        let small = collection.post("identify?min_face=48", sideways(0.8));
+        assert_eq!(length(&small.json(200)["faces"]), 1);
+    }
+}
+
 /// The first person's portrait, with a small and faint one of this person.
 fn identity_card(faint_person: usize) -> Vec<u8> {
     let mut card = scene(700, 400, &[(0, 30, 60, 2.5), (faint_person, 500, 200, 1.1)]);

@@ -9,7 +9,8 @@ use super::error::{CompreFaceError, Result};
 use super::reply::ReplyOptions;
 use super::similarity::similarity;
 use crate::dfm::decision::Decision;
-use crate::service::{CallRate, Identification, Input, MAX_FACES};
+use crate::service::{CallRate, Identification, Input, Inquiry, MAX_FACES};
+use crate::vision::{FaceSizes, Wanted};
 
 const MAX_PREDICTIONS: usize = 100;
 
@@ -19,16 +20,16 @@ pub async fn recognize(call: CompreFaceCall, mut images: UploadedImages) -> Resu
     let options = ReplyOptions::of(&call)?;
     let predictions = call.query_number("prediction_count", 1)?.unwrap_or(1);
     let probe = images.take("file")?;
-    let identified = call
-        .service
-        .matcher
-        .identify(
-            &call.collection,
-            probe,
-            predictions.min(MAX_PREDICTIONS),
-            CallRate::default(),
-        )
-        .await?;
+    let inquiry = Inquiry {
+        wanted: Wanted {
+            sizes: FaceSizes::Usual,
+            ..Wanted::faces(MAX_FACES)
+        },
+        candidates: Some(predictions.min(MAX_PREDICTIONS)),
+        rate: CallRate::default(),
+    };
+    let matcher = &call.service.matcher;
+    let identified = matcher.identify(&call.collection, probe, inquiry).await?;
     let faces = identified.into_iter().map(|identified| {
         let fields = json!({"subjects": candidates_json(&identified)});
         (identified.face, fields)

@@ -1,5 +1,6 @@
 //! A probe against the whole gallery.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use axum::Json;
@@ -19,8 +20,9 @@ use crate::http::face_input::{FaceBody, ImageForm};
 use crate::http::face_json::FaceJson;
 use crate::http::paging::LimitRule;
 use crate::http::thresholds::why_no_one_is_accepted;
-use crate::http::wire::{BoxJson, ImageFile};
-use crate::service::{Candidate, Identification, Result, Service};
+use crate::http::wire::{BoxJson, ImageFile, WhichFace};
+use crate::service::{Candidate, Identification, Inquiry, MAX_FACES, Result, Service};
+use crate::vision::{FaceSizes, Wanted};
 
 const CANDIDATE_LIMIT: LimitRule = LimitRule {
     default: 5,
@@ -37,9 +39,29 @@ struct IdentifyQuery {
     /// Candidates per face.
     #[param(minimum = 1, maximum = 100, default = 5)]
     limit: Option<usize>,
+    /// `main` takes only the most prominent face, which is quicker.
+    #[param(inline)]
+    face: Option<WhichFace>,
+    /// Leave out faces that are narrower than this many pixels. The larger it is, the quicker.
+    #[param(value_type = Option<u32>, minimum = 1, example = 120)]
+    min_face: Option<NonZeroU32>,
     /// For this call, instead of the collection's. A `match` key may only tighten it.
     #[param(minimum = 1e-9, maximum = 0.1)]
     false_accept_rate: Option<f64>,
+}
+
+impl IdentifyQuery {
+    fn wanted(&self) -> Wanted {
+        let most = match self.face {
+            Some(WhichFace::Main) => 1,
+            None => MAX_FACES,
+        };
+        let from = |width: NonZeroU32| FaceSizes::From(width.get());
+        Wanted {
+            sizes: self.min_face.map_or(FaceSizes::Usual, from),
+            ..Wanted::faces(most)
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -143,10 +165,14 @@ async fn identify(
     probe: FaceBody,
 ) -> Result<Json<IdentificationJson>> {
     let limit = CANDIDATE_LIMIT.check(query.limit)?;
-    let rate = caller.rate(query.false_accept_rate)?;
+    let inquiry = Inquiry {
+        wanted: query.wanted(),
+        candidates: caller.disclosure().reveal(limit),
+        rate: caller.rate(query.false_accept_rate)?,
+    };
     let faces = service
         .matcher
-        .identify(&caller.collection, probe.input, limit, rate)
+        .identify(&caller.collection, probe.input, inquiry)
         .await?;
     Ok(Json(IdentificationJson::new(faces, caller.disclosure())))
 }

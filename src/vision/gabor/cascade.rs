@@ -1,6 +1,8 @@
 //! A soft cascade of small boosted trees that compare the pixels of a window. Neighbouring windows
 //! run through each tree together, one per SIMD lane.
 
+use std::array::from_fn;
+
 use glam::UVec2;
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
@@ -83,25 +85,31 @@ impl TreeOffsets {
     }
 }
 
-/// The windows that pass, of the `places` across and down. `pixels` are in rows of `stride`.
-#[multiversion(targets("x86_64+avx2"))]
+/// The windows that pass, of the `places` across and down. `pixels` are in rows of `stride`. The
+/// last threshold is raised by `margin`, and each earlier one by its share of that.
+#[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
 pub fn slide(
     stages: &[CascadeStage],
+    margin: i16,
     pixels: &[u8],
     stride: usize,
     places: UVec2,
 ) -> Vec<WindowScore> {
-    let offsets: Vec<_> = stages
-        .iter()
-        .map(|stage| stage_offsets(stage, stride))
-        .collect();
+    let trees = stages.iter().flat_map(|stage| &stage.trees);
+    let offsets = Vec::from_iter(trees.map(|tree| TreeOffsets::new(tree, stride)));
+    let share_of_margin = |stage: usize| (margin as usize * stage / stages.len()) as i16;
+    let raised = |(stage, done): (&CascadeStage, _)| stage.threshold + share_of_margin(done);
+    let thresholds = Vec::from_iter(stages.iter().zip(1..).map(raised));
     let mut passed = Vec::new();
     for y in 0..places.y as usize {
         'windows: for first_x in (0..places.x as usize).step_by(LANES) {
             let windows = &pixels[y * stride + first_x..];
-            let mut scores = [0i16; LANES];
-            for (stage, offsets) in stages.iter().zip(&offsets) {
-                for (tree, offsets) in stage.trees.iter().zip(offsets) {
+            let is_window = |lane| first_x + lane < places.x as usize;
+            let mut scores: [i16; LANES] =
+                from_fn(|lane| if is_window(lane) { 0 } else { REJECTED });
+            let mut offsets = offsets.iter();
+            for (stage, &threshold) in stages.iter().zip(&thresholds) {
+                for (tree, offsets) in stage.trees.iter().zip(&mut offsets) {
                     let votes = votes(tree, offsets, windows);
                     for lane in 0..LANES {
                         scores[lane] = scores[lane].wrapping_add(votes[lane].into());
@@ -109,7 +117,7 @@ pub fn slide(
                 }
                 let mut any_passes = false;
                 for score in &mut scores {
-                    let passes = *score >= stage.threshold;
+                    let passes = *score >= threshold;
                     any_passes |= passes;
                     *score = if passes { *score } else { REJECTED };
                 }
@@ -125,11 +133,6 @@ pub fn slide(
         }
     }
     passed
-}
-
-fn stage_offsets(stage: &CascadeStage, stride: usize) -> Vec<TreeOffsets> {
-    let trees = stage.trees.iter();
-    trees.map(|tree| TreeOffsets::new(tree, stride)).collect()
 }
 
 /// One tree's vote in each of the neighbouring windows.

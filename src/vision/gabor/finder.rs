@@ -15,6 +15,9 @@ pub const SIZE_STEP: f32 = 1.2;
 /// How far a window may hang over the edge, for faces that fill the picture.
 const OVERHANG: u32 = 5;
 
+/// Below this score, few windows hold a face. Chosen on the training photos.
+const LEAST_CLEAR_SCORE: i16 = 320;
+
 /// From a window's pixels to those of the normalised face, whose middle it covers.
 pub const WINDOW_IN_FACE: Affine2 =
     Affine2::from_cols(Vec2::new(4.0, 0.0), Vec2::new(0.0, 4.0), Vec2::splat(16.0));
@@ -50,10 +53,17 @@ struct RankedWindow {
 }
 
 impl Finder {
+    /// By how much a window's score is above the last threshold, if it clearly holds a face.
+    pub fn clear_margin(&self) -> i16 {
+        let shortfall = |last: &CascadeStage| (LEAST_CLEAR_SCORE - last.threshold).max(0);
+        self.stages.last().map_or(0, shortfall)
+    }
+
     /// The poses of likely faces, likeliest first: each leads from a normalised face to the raster.
-    pub fn find(&self, raster: &Raster<1>) -> Vec<Affine2> {
+    /// `margin` is as in [`slide`].
+    pub fn find(&self, raster: &Raster<1>, margin: i16) -> Vec<Affine2> {
         let mut windows = Vec::new();
-        self.scan(raster, |window| {
+        self.scan(raster, margin, |window| {
             windows.push(RankedWindow {
                 score: window.score,
                 to_raster: window.to_raster,
@@ -66,7 +76,7 @@ impl Finder {
     }
 
     /// Slides the window over the raster at every size from its own up.
-    pub fn scan(&self, raster: &Raster<1>, mut found: impl FnMut(AcceptedWindow)) {
+    pub fn scan(&self, raster: &Raster<1>, margin: i16, mut found: impl FnMut(AcceptedWindow)) {
         let mut level = log_toned(raster);
         while level.size.min_element() + 2 * OVERHANG >= WINDOW_SIDE as u32 {
             let searched_size = level.size + 2 * OVERHANG;
@@ -75,7 +85,7 @@ impl Finder {
             let pixels = framed.pixels.as_flattened();
             let stride = framed.size.x as usize;
             let level_to_raster = Affine2::from_scale(raster.size.as_vec2() / level.size.as_vec2());
-            for WindowScore { x, y, score } in slide(&self.stages, pixels, stride, places) {
+            for WindowScore { x, y, score } in slide(&self.stages, margin, pixels, stride, places) {
                 let corner = Vec2::new(x as f32, y as f32) - OVERHANG as f32;
                 found(AcceptedWindow {
                     to_raster: level_to_raster * Affine2::from_translation(corner),

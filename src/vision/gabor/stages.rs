@@ -17,7 +17,7 @@ use crate::vision::engine::{Engine, Pipeline};
 use crate::vision::face::Embedding;
 use crate::vision::geometry::Bounds;
 use crate::vision::picture::{Picture, Raster};
-use crate::vision::stages::{AlignedFace, Aligner, Detection, Detector, Embedder};
+use crate::vision::stages::{AlignedFace, Aligner, Detection, Detector, Embedder, Keenness};
 
 /// Brings the narrowest face that must be found, 48 pixels, to the width that fills the finder's
 /// window.
@@ -56,15 +56,21 @@ impl Detector<1> for Gabor {
         (LEAST_SEARCHED_SIDE / size.max_element()).clamp(SEARCH_SCALE, 1.0)
     }
 
-    fn detect(&self, raster: &Raster<1>) -> Vec<Detection> {
+    fn detect(&self, raster: &Raster<1>, keenness: Keenness) -> Vec<Detection> {
+        let margin = match keenness {
+            Keenness::All => 0,
+            Keenness::Clear | Keenness::ClearOrLikeliest => self.finder.clear_margin(),
+        };
+        let mut poses = self.finder.find(raster, margin);
+        if poses.is_empty() && keenness == Keenness::ClearOrLikeliest {
+            poses.extend(self.finder.find(raster, 0).first());
+        }
         let mean_bounds = Bounds::around(self.bunch.mean_shape.iter().copied());
-        let poses = self.finder.find(raster).into_iter();
-        poses
-            .map(|pose| Detection {
-                pose,
-                bounds: mean_bounds.transformed(pose),
-            })
-            .collect()
+        let detection = |pose| Detection {
+            pose,
+            bounds: mean_bounds.transformed(pose),
+        };
+        poses.into_iter().map(detection).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use glam::{Affine2, Vec2};
 use serde::{Deserialize, Serialize};
 
+use super::fused::{FeatureMap, FusedNetwork};
 use super::network::{self, Network};
 use crate::vision::face::Embedding;
 use crate::vision::stages::{AlignedFace, Embedder};
@@ -29,7 +30,7 @@ pub enum ChannelOrder {
 }
 
 impl InputFormat {
-    pub const SFACE: Self = Self {
+    const SFACE: Self = Self {
         side: TEMPLATE_SIDE,
         channel_order: ChannelOrder::Rgb,
         mean: [0.0; 3],
@@ -44,27 +45,58 @@ impl InputFormat {
     }
 }
 
+enum Runtime {
+    Fused(FusedNetwork),
+    /// In floats, since nothing is known of how an unknown network bears rounding.
+    General(Network),
+}
+
 pub struct NetworkEmbedder {
-    network: Network,
+    runtime: Runtime,
     format: InputFormat,
 }
 
 impl NetworkEmbedder {
+    pub fn sface(file: &[u8]) -> Result<Self> {
+        Ok(Self {
+            runtime: Runtime::Fused(FusedNetwork::of(&network::parse(file)?)?),
+            format: InputFormat::SFACE,
+        })
+    }
+
     pub fn load(file: &[u8], format: InputFormat) -> Result<Self> {
         let network = Network::compile(&network::parse(file)?, format.side)?;
-        Ok(Self { network, format })
+        let runtime = Runtime::General(network);
+        Ok(Self { runtime, format })
     }
 
     /// Runs the network once, and returns the length of its embedding.
     pub fn try_out(&self) -> Result<usize> {
-        let gradient = |x, y| self.format.of([x as f32, y as f32, 128.0]);
-        let outputs = self.network.try_run(gradient)?;
-        let embedding = outputs.first().map_or(&[][..], Vec::as_slice);
+        let side = self.format.side;
+        let gradient = |place: usize| [(place % side) as f32, (place / side) as f32, 128.0];
+        let embedding = self.embedding((0..side * side).map(gradient).collect())?;
         ensure!(
             embedding.iter().all(|value| value.is_finite()),
             "its output is not all finite numbers"
         );
         Ok(embedding.len())
+    }
+
+    /// The network's first output, for the rows of an RGB square.
+    fn embedding(&self, mut pixels: Vec<[f32; 3]>) -> Result<Vec<f32>> {
+        for pixel in &mut pixels {
+            *pixel = self.format.of(*pixel);
+        }
+        Ok(match &self.runtime {
+            Runtime::Fused(network) => {
+                let outputs = network.run(FeatureMap::of_pixels(self.format.side, &pixels));
+                outputs[0].values().to_vec()
+            }
+            Runtime::General(network) => {
+                let outputs = network.run(&pixels)?;
+                outputs.into_iter().next().unwrap_or_default()
+            }
+        })
     }
 }
 
@@ -73,10 +105,7 @@ impl Embedder<3> for NetworkEmbedder {
         let side = self.format.side;
         let to_template = Affine2::from_scale(Vec2::splat(TEMPLATE_SIDE as f32 / side as f32));
         let pose = pose_of(&face.alignment.five_points) * to_template;
-        let pixels = face.excerpt.crop(pose, side);
-        let mut outputs = self
-            .network
-            .run(|x, y| self.format.of(pixels[y * side + x]));
-        Embedding::Vector(outputs.swap_remove(0))
+        let embedding = self.embedding(face.excerpt.crop(pose, side));
+        Embedding::Vector(embedding.expect("the network was tried out"))
     }
 }

@@ -2,15 +2,19 @@
 
 use glam::{Affine2, Vec2};
 
+use super::fused::FeatureMap;
 use super::yunet::{Prediction, YuNet};
 use crate::vision::alignment::Alignment;
 use crate::vision::geometry::scale_of;
 use crate::vision::picture::{Picture, Raster};
-use crate::vision::stages::{AlignedFace, Aligner, Detection, Detector};
+use crate::vision::stages::{AlignedFace, Aligner, Detection, Detector, Keenness};
 use crate::vision::template::{TEMPLATE_SIDE, pose_of};
 
-/// A face of 48 pixels keeps about 20, which YuNet still finds.
+/// A face of 48 pixels keeps about 20. In a copy that would be longer than `USUAL_SEARCHED_SIDE`
+/// it keeps down to 16, which YuNet still finds.
 const SEARCH_SCALE: f32 = 0.4;
+const LEAST_SEARCH_SCALE: f32 = 1.0 / 3.0;
+const USUAL_SEARCHED_SIDE: f32 = 640.0;
 /// Small photos fill YuNet's smallest input.
 const LEAST_SEARCHED_SIDE: f32 = 104.0;
 /// Points whose normalised face is this many times as large as their box belong to no face.
@@ -48,10 +52,12 @@ const SCORE_NOISE: f32 = 0.01;
 
 impl Detector<3> for YuNet {
     fn search_scale(&self, size: Vec2) -> f32 {
-        (LEAST_SEARCHED_SIDE / size.max_element()).clamp(SEARCH_SCALE, 1.0)
+        let side = size.max_element();
+        let usual = (USUAL_SEARCHED_SIDE / side).clamp(LEAST_SEARCH_SCALE, SEARCH_SCALE);
+        (LEAST_SEARCHED_SIDE / side).clamp(usual, 1.0)
     }
 
-    fn detect(&self, raster: &Raster<3>) -> Vec<Detection> {
+    fn detect(&self, raster: &Raster<3>, _: Keenness) -> Vec<Detection> {
         let detections = self.search(raster).map(|prediction| Detection {
             pose: pose_of(&prediction.points),
             bounds: prediction.bounds,
@@ -145,7 +151,7 @@ impl YuNet {
         let pixels = picture.crop(close_up, CLOSE_UP_SIDE);
         let centre = Vec2::splat(CLOSE_UP_SIDE as f32 / 2.0);
         let prediction = self
-            .predict(CLOSE_UP_SIDE, |x, y| pixels[y * CLOSE_UP_SIDE + x])
+            .predict(FeatureMap::of_pixels(CLOSE_UP_SIDE, &pixels))
             .into_iter()
             .filter(|prediction| prediction.bounds.centre().distance(centre) < FARTHEST_FROM_CENTRE)
             .filter(|prediction| prediction.score >= LEAST_FACE_SCORE)

@@ -1,8 +1,9 @@
 //! The engines made of networks: YuNet finds faces and five points on each, and SFace or a user's
-//! own embeds them. tract runs both.
+//! own embeds them.
 
 mod dequantize;
 mod embedder;
+mod fused;
 mod locate;
 mod network;
 mod prelu;

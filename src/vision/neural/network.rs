@@ -1,4 +1,4 @@
-//! An ONNX network, compiled by tract for one size of square colour image.
+//! Any ONNX network, compiled by tract for one size of square colour image.
 
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ pub struct Network {
 
 impl Network {
     pub fn compile(model: &ModelProto, side: usize) -> Result<Self> {
-        // YuNet's file names one size, and its layers work at any.
+        // A file may name one size, though its layers work at any.
         let mut onnx = tract_onnx::onnx()
             .with_ignore_value_info(true)
             .with_ignore_output_shapes(true);
@@ -51,25 +51,11 @@ impl Network {
         Ok(Self { side, plan })
     }
 
-    /// Each output, flattened. `pixel` gives the three channels at a column and row.
-    pub fn run(&self, pixel: impl Fn(usize, usize) -> [f32; CHANNELS]) -> Vec<Vec<f32>> {
-        self.try_run(pixel)
-            .expect("the plan was compiled for this input")
-    }
-
-    pub fn try_run(
-        &self,
-        pixel: impl Fn(usize, usize) -> [f32; CHANNELS],
-    ) -> Result<Vec<Vec<f32>>> {
+    /// Each output, flattened. `pixels` are the image's rows.
+    pub fn run(&self, pixels: &[[f32; CHANNELS]]) -> Result<Vec<Vec<f32>>> {
         let side = self.side;
-        let mut planes = vec![0.0; CHANNELS * side * side];
-        for y in 0..side {
-            for x in 0..side {
-                for (channel, value) in pixel(x, y).into_iter().enumerate() {
-                    planes[(channel * side + y) * side + x] = value;
-                }
-            }
-        }
+        let plane = |channel: usize| pixels.iter().map(move |pixel| pixel[channel]);
+        let planes = Vec::from_iter((0..CHANNELS).flat_map(plane));
         let input = Tensor::from_shape(&input_shape(side), &planes)?;
         let mut outputs = Vec::new();
         for output in self.plan.run(tvec![input.into()])? {

@@ -1,4 +1,4 @@
-//! PRelu in one pass, in place. tract makes three passes of it, which take a third of SFace's time.
+//! PRelu in one pass, in place. tract makes three passes of it, which can take a third of the time.
 
 use multiversion::multiversion;
 use tract_onnx::model::ParsingContext;

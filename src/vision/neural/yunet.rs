@@ -1,17 +1,18 @@
-//! YuNet. tract compiles it per input size, so any picture is searched in tiles of a few sizes.
+//! YuNet. A large picture is searched in tiles, which bounds the memory that it takes.
 
 use std::array::from_fn;
-use std::sync::OnceLock;
 
 use anyhow::Result;
 use glam::{Affine2, IVec2, Vec2};
-use tract_onnx::pb::ModelProto;
 
-use super::network::{self, Network};
+use super::fused::{FeatureMap, FusedNetwork};
+use super::network;
 use crate::vision::geometry::{Bounds, without_overlaps};
 use crate::vision::picture::Raster;
 
-const TILE_SIDES: [usize; 6] = [128, 160, 224, 288, 384, 512];
+const LONGEST_TILE_SIDE: i32 = 704;
+/// A tile's sides are multiples of the largest stride.
+const TILE_GRAIN: i32 = 32;
 /// Black around the picture, without which a face that fills it is missed.
 const BORDER: i32 = 12;
 /// A face up to this size is whole in some tile. Larger ones are found in a smaller copy.
@@ -20,9 +21,10 @@ const TILE_OVERLAP: i32 = 96;
 const PYRAMID_STEP: u32 = 4;
 /// The largest face that YuNet was trained on.
 const LARGEST_FACE: u32 = 280;
-const LEAST_SCORE: f32 = 0.5;
 /// The side of a cell, in pixels, in each of the three grids on which YuNet predicts.
 const STRIDES: [usize; 3] = [8, 16, 32];
+/// On each grid. The smallest faces score low, and are judged in a close-up anyway.
+const LEAST_SCORES: [f32; 3] = [0.1, 0.5, 0.5];
 const POINTS: usize = 5;
 
 /// A face as one cell of YuNet's output sees it.
@@ -44,19 +46,11 @@ impl Prediction {
     }
 }
 
-pub struct YuNet {
-    model: ModelProto,
-    /// One for each size of tile, compiled when it is first needed.
-    networks: [OnceLock<Network>; TILE_SIDES.len()],
-}
+pub struct YuNet(FusedNetwork);
 
 impl YuNet {
-    /// Compiles the smallest network at once, so that a file that tract cannot run fails here.
     pub fn load(file: &[u8]) -> Result<Self> {
-        let model = network::parse(file)?;
-        let mut networks = from_fn(|_| OnceLock::new());
-        networks[0] = OnceLock::from(Network::compile(&model, TILE_SIDES[0])?);
-        Ok(Self { model, networks })
+        FusedNetwork::of(&network::parse(file)?).map(Self)
     }
 
     /// Faces of every size, the likeliest first.
@@ -73,40 +67,30 @@ impl YuNet {
     }
 
     fn search_tiles(&self, raster: &Raster<3>) -> Vec<Prediction> {
-        let tiling = Tiling::cheapest(raster.size.as_ivec2());
+        let tiling = Tiling::of(raster.size.as_ivec2());
         let mut found = Vec::new();
         for corner in tiling.corners() {
-            let pixel = |x, y| pixel_or_black(raster, corner + IVec2::new(x as i32, y as i32));
             let to_raster = Affine2::from_translation(corner.as_vec2());
-            for prediction in self.predict(tiling.side, pixel) {
+            for prediction in self.predict(tile(raster, corner, tiling.size)) {
                 found.push(prediction.transformed(to_raster));
             }
         }
         found
     }
 
-    /// Every cell that sees a face in one tile. `pixel` gives RGB at a column and row.
-    pub fn predict(
-        &self,
-        side: usize,
-        pixel: impl Fn(usize, usize) -> [f32; 3],
-    ) -> Vec<Prediction> {
-        let outputs = self.network(side).run(|x, y| {
-            let [red, green, blue] = pixel(x, y);
-            [blue, green, red]
-        });
+    /// Every cell that sees a face in an RGB picture.
+    pub fn predict(&self, mut picture: FeatureMap) -> Vec<Prediction> {
+        let width = picture.width;
+        for pixel in picture.values_mut().as_chunks_mut::<3>().0 {
+            // YuNet takes blue first.
+            pixel.reverse();
+        }
+        let outputs = self.0.run(picture);
         let mut found = Vec::new();
         for level in 0..STRIDES.len() {
-            found.extend(OutputGrid::new(&outputs, level, side).predictions());
+            found.extend(OutputGrid::new(&outputs, level, width).predictions());
         }
         found
-    }
-
-    fn network(&self, side: usize) -> &Network {
-        let index = TILE_SIDES.iter().position(|&tile| tile == side);
-        self.networks[index.expect("a tile's size")].get_or_init(|| {
-            Network::compile(&self.model, side).expect("it compiled at another size")
-        })
     }
 }
 
@@ -118,65 +102,64 @@ fn next_level(level: &Raster<3>) -> Option<Raster<3>> {
     Some(level.resized(level.size.map(|side| side.div_ceil(PYRAMID_STEP))))
 }
 
-#[inline]
-fn pixel_or_black(raster: &Raster<3>, at: IVec2) -> [f32; 3] {
-    let size = raster.size.as_ivec2();
-    let is_inside = at.cmpge(IVec2::ZERO).all() && at.cmplt(size).all();
-    if is_inside {
-        raster.pixels[(at.y * size.x + at.x) as usize].map(f32::from)
-    } else {
-        [0.0; 3]
+/// What lies outside the raster is black.
+fn tile(raster: &Raster<3>, corner: IVec2, size: IVec2) -> FeatureMap {
+    let mut tile = FeatureMap::new(size.x as usize, size.y as usize, 3);
+    tile.values_mut().fill(0.0);
+    let skipped = corner.max(IVec2::ZERO).as_usizevec2();
+    let black = (-corner).max(IVec2::ZERO).as_usizevec2();
+    let rows = raster.pixels.chunks(raster.size.x as usize).skip(skipped.y);
+    for ((_, tile_row), row) in tile.rows_mut().skip(black.y).zip(rows) {
+        let channels = row[skipped.x..].as_flattened();
+        for (value, &channel) in tile_row[3 * black.x..].iter_mut().zip(channels) {
+            *value = channel.into();
+        }
     }
+    tile
 }
 
-/// Overlapping square tiles that cover a picture and its border, centred on the picture.
+/// Overlapping tiles that cover a picture and its border, centred on the picture.
 #[derive(Clone, Copy)]
 struct Tiling {
-    side: usize,
-    /// From one tile to the next.
-    step: i32,
+    size: IVec2,
     /// Across and down.
     count: IVec2,
     first_corner: IVec2,
 }
 
 impl Tiling {
-    fn new(picture_size: IVec2, side: usize) -> Self {
-        let step = side as i32 - TILE_OVERLAP;
-        let bordered_size = picture_size + 2 * BORDER;
-        let count = ((bordered_size - TILE_OVERLAP - 1) / step).max(IVec2::ZERO) + 1;
-        let covered_size = count * step + TILE_OVERLAP;
+    /// As few as it takes, and as small.
+    fn of(picture_size: IVec2) -> Self {
+        let to_cover = picture_size + 2 * BORDER - TILE_OVERLAP;
+        let count = div_ceil(to_cover, IVec2::splat(LONGEST_TILE_SIDE - TILE_OVERLAP));
+        let count = count.max(IVec2::ONE);
+        let least_size = div_ceil(to_cover, count) + TILE_OVERLAP;
+        let size = div_ceil(least_size, IVec2::splat(TILE_GRAIN)) * TILE_GRAIN;
+        let covered_size = count * (size - TILE_OVERLAP) + TILE_OVERLAP;
         Self {
-            side,
-            step,
+            size,
             count,
             first_corner: (picture_size - covered_size) / 2,
         }
-    }
-
-    /// The one with the fewest pixels to run the network on.
-    fn cheapest(picture_size: IVec2) -> Self {
-        let tilings = TILE_SIDES.map(|side| Self::new(picture_size, side));
-        let cheapest = tilings.into_iter().min_by_key(Self::pixels);
-        cheapest.expect("there are tiles")
-    }
-
-    fn pixels(&self) -> usize {
-        self.count.element_product() as usize * self.side * self.side
     }
 
     /// The top left corner of each tile, row by row.
     fn corners(self) -> impl Iterator<Item = IVec2> {
         (0..self.count.element_product()).map(move |tile| {
             let place = IVec2::new(tile % self.count.x, tile / self.count.x);
-            self.first_corner + place * self.step
+            self.first_corner + place * (self.size - TILE_OVERLAP)
         })
     }
+}
+
+fn div_ceil(dividend: IVec2, divisor: IVec2) -> IVec2 {
+    (dividend + divisor - 1).div_euclid(divisor)
 }
 
 /// YuNet's outputs at one stride, cell by cell. Offsets and sizes are in cells.
 struct OutputGrid<'a> {
     stride: usize,
+    least_score: f32,
     columns: usize,
     class_scores: &'a [f32],
     object_scores: &'a [f32],
@@ -188,11 +171,12 @@ struct OutputGrid<'a> {
 
 impl<'a> OutputGrid<'a> {
     /// The network gives each kind of output at every stride before the next kind.
-    fn new(outputs: &'a [Vec<f32>], level: usize, side: usize) -> Self {
-        let output = |kind: usize| &outputs[kind * STRIDES.len() + level];
+    fn new(outputs: &'a [FeatureMap], level: usize, width: usize) -> Self {
+        let output = |kind: usize| outputs[kind * STRIDES.len() + level].values();
         Self {
             stride: STRIDES[level],
-            columns: side / STRIDES[level],
+            least_score: LEAST_SCORES[level],
+            columns: width / STRIDES[level],
             class_scores: output(0),
             object_scores: output(1),
             boxes: output(2),
@@ -202,7 +186,7 @@ impl<'a> OutputGrid<'a> {
 
     fn predictions(&self) -> impl Iterator<Item = Prediction> {
         (0..self.class_scores.len())
-            .filter(|&cell| self.squared_score(cell) >= LEAST_SCORE.powi(2))
+            .filter(|&cell| self.squared_score(cell) >= self.least_score.powi(2))
             .map(|cell| self.prediction(cell))
     }
 
@@ -227,6 +211,29 @@ impl<'a> OutputGrid<'a> {
                 max: centre + half_size,
             },
             points: from_fn(|point| to_pixels(&point_offsets[2 * point..])),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn tiles_cover_the_picture_and_each_touches_it(width in 1..5000, height in 1..5000) {
+            let size = IVec2::new(width, height);
+            let tiling = Tiling::of(size);
+            let last_corner = tiling.corners().last().unwrap();
+            prop_assert!(tiling.size.max_element() <= LONGEST_TILE_SIDE);
+            prop_assert!(tiling.first_corner.max_element() <= -BORDER);
+            prop_assert!((last_corner + tiling.size - size).min_element() >= BORDER);
+            prop_assert!((tiling.first_corner + tiling.size).min_element() > 0);
+            prop_assert!(last_corner.cmplt(size).all());
         }
     }
 }

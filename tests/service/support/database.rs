@@ -1,12 +1,14 @@
-//! One PostgreSQL for all tests, started the way the service starts its own.
+//! One PostgreSQL for all tests, started the way the service starts its own. With
+//! `LIKENESS_TEST_CITUS_URL`, most tests get a schema on that Citus coordinator instead.
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex};
 
 use likeness::dfm::features::Features;
 use likeness::dfm::statistics::{COUNTED_FACES, Statistics};
 use likeness::postgres::PrivatePostgres;
+use likeness::store::{Address, Store};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres};
 use tokio::runtime::Runtime;
 
@@ -35,18 +37,53 @@ static SERVER: LazyLock<(PathBuf, PrivatePostgres)> = LazyLock::new(|| {
 pub struct Database {
     pub socket_folder: PathBuf,
     pub name: String,
+    url: String,
 }
 
 impl Database {
     pub fn new() -> Self {
+        match std::env::var("LIKENESS_TEST_CITUS_URL") {
+            Ok(coordinator) => Self::distributed(&coordinator),
+            Err(_) => Self::plain(),
+        }
+    }
+
+    /// Empty, and never on Citus: for tests that tamper with the server or the tables.
+    pub fn plain() -> Self {
         Self::at(SERVER.0.clone()).create("template0")
+    }
+
+    fn distributed(coordinator: &str) -> Self {
+        // Citus changes its metadata for one transaction at a time.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
+        let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+        let separator = if coordinator.contains('?') { '&' } else { '?' };
+        let database = Self {
+            socket_folder: PathBuf::new(),
+            url: format!("{coordinator}{separator}options[search_path]={name},public"),
+            name,
+        };
+        database.execute(&format!("CREATE SCHEMA {}", database.name));
+        RUNTIME.block_on(async {
+            let address = Address::parse(&database.url).unwrap();
+            Store::open(address, 1).await.unwrap().close().await;
+        });
+        database.execute(include_str!("../../../config/citus.sql"));
+        database
     }
 
     /// The first database of the server in this folder.
     pub fn at(socket_folder: PathBuf) -> Self {
+        Self::named("postgres".into(), socket_folder)
+    }
+
+    fn named(name: String, socket_folder: PathBuf) -> Self {
+        let host = socket_folder.display();
         Self {
+            url: format!("postgres://likeness@localhost:5432/{name}?host={host}"),
             socket_folder,
-            name: "postgres".into(),
+            name,
         }
     }
 
@@ -89,18 +126,11 @@ impl Database {
         let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         Self::at(self.socket_folder.clone())
             .execute(&format!("CREATE DATABASE {name} TEMPLATE {template}"));
-        Self {
-            name,
-            ..self.clone()
-        }
+        Self::named(name, self.socket_folder.clone())
     }
 
     pub fn url(&self) -> String {
-        format!(
-            "postgres://likeness@localhost:5432/{}?host={}",
-            self.name,
-            self.socket_folder.display()
-        )
+        self.url.clone()
     }
 
     pub fn execute(&self, sql: &str) {
@@ -128,8 +158,8 @@ impl Database {
 
     /// Every row of every table, as text.
     pub fn dump(&self) -> String {
-        let tables: Vec<String> =
-            self.column("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'");
+        let tables: Vec<String> = self
+            .column("SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()");
         tables
             .iter()
             .flat_map(|table| {
