@@ -26,8 +26,7 @@ def identify_ms(service: Service, probes: Bits, key: str = KEY) -> float:
 def scans(options: argparse.Namespace, scratch: Path) -> None:
     for engine in ENGINES:
         gallery, probes = bits(options, engine, "gallery"), bits(options, engine, "probes")
-        with running(scratch / engine, workers=1, models=options.models) as service:
-            service.call("PATCH", "default", {"engine": engine})
+        with running(scratch / engine, workers=1, models=options.models if engine == "neural" else None) as service:
             service.command("import", write_lines(scratch / "lines.jsonl", gallery))
             # PostgreSQL is still tidying up.
             time.sleep(10)

@@ -1,6 +1,7 @@
 //! The b-string: 1,920 bits that say where a face stands out from the average one.
 
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u64x8};
 
 pub const BITS: usize = 1920;
 pub const BYTES: usize = BITS / 8;
@@ -66,11 +67,23 @@ pub fn fraction(bits: u32) -> f64 {
 }
 
 /// The Hamming distance from `face` to each of the `others`.
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
 pub fn differing_from_each(face: &BString, others: &[BString]) -> Vec<u32> {
     let mut distances = vec![0; others.len()];
-    for (distance, other) in distances.iter_mut().zip(others) {
-        *distance = face.differing(other);
-    }
+    dispatch!(Level::new(), simd => for (distance, other) in distances.iter_mut().zip(others) {
+        *distance = differing_in_vectors(simd, face, other);
+    });
     distances
+}
+
+/// Left to itself, the compiler gathers one word of several faces, which is far slower.
+#[inline(always)]
+fn differing_in_vectors<S: Simd>(simd: S, BString(a): &BString, BString(b): &BString) -> u32 {
+    let (a_vectors, a_rest) = a.as_chunks();
+    let (b_vectors, b_rest) = b.as_chunks();
+    let mut counts = u64x8::splat(simd, 0);
+    for (a, b) in a_vectors.iter().zip(b_vectors) {
+        counts += (u64x8::load_array_ref(simd, a) ^ u64x8::load_array_ref(simd, b)).count_ones();
+    }
+    let in_rest = a_rest.iter().zip(b_rest).map(|(a, b)| (a ^ b).count_ones());
+    counts.reduce_sum() as u32 + in_rest.sum::<u32>()
 }
