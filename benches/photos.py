@@ -71,7 +71,9 @@ def photos(options: argparse.Namespace, scratch: Path) -> None:
         for engine in ENGINES:
             enroll_a_thousand(service, engine, files[200:])
         ours: dict[str, Pipeline] = {f"`{name}`": partial(service.raw, "POST", f"{name}/identify") for name in ENGINES}
-        door = {"`neural`, `face=main&min_face=120`": partial(service.raw, "POST", "neural/identify?face=main&min_face=120")}
+        door = {
+            "`neural`, `face=main&min_face=120`": partial(service.raw, "POST", "neural/identify?face=main&min_face=120")
+        }
         rows = []
         for what, inputs, contenders, others in [
             ("An LFW photo", files[:200], ours, {"OpenCV": opencv, "dlib": peers.dlib_pipeline()}),
@@ -85,7 +87,10 @@ def photos(options: argparse.Namespace, scratch: Path) -> None:
 
         def found(pictures: list[Any]) -> list[str]:
             inputs = list(map(jpeg, pictures))
-            by_us = [sum(bool(service.call("POST", f"{name}/identify", each)["faces"]) for each in inputs) for name in ENGINES]
+            by_us = [
+                sum(bool(service.call("POST", f"{name}/identify", each)["faces"]) for each in inputs)
+                for name in ENGINES
+            ]
             return [str(count) for count in [*by_us, sum(bool(shrinking(each)) for each in inputs)]]
 
         print_table(
