@@ -39,9 +39,7 @@ def template(face: Bits) -> dict[str, Any]:
     return {"template": {"norm": 1, "bits": b64encode(face.tobytes()).decode()}}
 
 
-def write_lines(file: Path, gallery: Bits, first: int = 0) -> Path:
+def write_lines(file: Path, gallery: Bits) -> Path:
     with file.open("w") as out:
-        out.writelines(
-            json.dumps({"subject": f"s{n}", **template(face)}) + "\n" for n, face in enumerate(gallery, first)
-        )
+        out.writelines(json.dumps({"subject": f"s{n}", **template(face)}) + "\n" for n, face in enumerate(gallery))
     return file

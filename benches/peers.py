@@ -44,7 +44,7 @@ class Approximate:
 
     name: str
     efforts: list[int]
-    nearest: Callable[[Bits, int], int]
+    nearest: Callable[[int, Bits], int]
 
 
 def faiss_ivf(gallery: Bits) -> Approximate:
@@ -52,7 +52,7 @@ def faiss_ivf(gallery: Bits) -> Approximate:
     index.train(gallery[::20])
     index.add(gallery)
 
-    def nearest(probe: Bits, effort: int) -> int:
+    def nearest(effort: int, probe: Bits) -> int:
         index.nprobe = effort
         return int(index.search(probe[None], 1)[1][0, 0])
 
@@ -63,7 +63,7 @@ def faiss_hnsw(gallery: Bits) -> Approximate:
     index = faiss.IndexBinaryHNSW(1920, 16)
     index.add(gallery)
 
-    def nearest(probe: Bits, effort: int) -> int:
+    def nearest(effort: int, probe: Bits) -> int:
         index.hnsw.efSearch = effort
         return int(index.search(probe[None], 1)[1][0, 0])
 
@@ -74,7 +74,7 @@ def usearch_hnsw(gallery: Bits) -> Approximate:
     index = usearch.index.Index(ndim=1920, metric="hamming", dtype="b1", connectivity=16, expansion_add=64)
     index.add(np.arange(len(gallery)), gallery)
 
-    def nearest(probe: Bits, effort: int) -> int:
+    def nearest(effort: int, probe: Bits) -> int:
         index.expansion_search = effort
         return int(index.search(probe, 1, threads=1).keys[0])
 

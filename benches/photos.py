@@ -33,15 +33,14 @@ def in_turns(pipelines: dict[str, Pipeline], photos: list[bytes]) -> dict[str, f
     return {name: median(each) * 1000 for name, each in times.items()}
 
 
-def frame(scene: Any, photo: bytes | None = None, face_width: int = 0, place: int = 0) -> Any:
+def frame(scene: Any, photo: bytes, face_width: int, place: int) -> Any:
     """The scene, with the middle of an LFW photo on it."""
     picture = scene.copy()
-    if photo:
-        middle = cv2.imdecode(np.frombuffer(photo, np.uint8), cv2.IMREAD_COLOR)[30:220, 55:195]
-        scale = face_width / FACE_WIDTH
-        head = cv2.resize(middle, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else None)
-        top, left = 100 + place * 37 % 400, 300 + place * 101 % 900
-        picture[top : top + head.shape[0], left : left + head.shape[1]] = head
+    middle = cv2.imdecode(np.frombuffer(photo, np.uint8), cv2.IMREAD_COLOR)[30:220, 55:195]
+    scale = face_width / FACE_WIDTH
+    head = cv2.resize(middle, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else None)
+    top, left = 100 + place * 37 % 400, 300 + place * 101 % 900
+    picture[top : top + head.shape[0], left : left + head.shape[1]] = head
     return picture
 
 

@@ -64,9 +64,10 @@ def indexes(options: argparse.Namespace, _: Path) -> None:
         built = f"{time.perf_counter() - started:.0f} s"
         faiss.omp_set_num_threads(1)
         for effort in index.efforts:
-            ms = median_ms(partial(lambda ask, effort, probe: ask(probe, effort), index.nearest, effort), probes[:64])
+            nearest = partial(index.nearest, effort)
+            ms = median_ms(nearest, probes[:64])
             tried = range(0, len(matches), len(matches) // 2000)
-            missed = sum(index.nearest(matches[face], effort) != face for face in tried)
+            missed = sum(nearest(matches[face]) != face for face in tried)
             rows.append([index.name, built, str(effort), f"{ms:.2f} ms", f"{missed} of {len(tried):,}"])
             if not missed or ms > SLOWEST_OF_INTEREST * ours:
                 break
