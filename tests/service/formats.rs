@@ -279,13 +279,13 @@ fn swapping_red_and_blue_would_be_noticed() {
     }
     let swapped = saved(swapped, ImageFormat::Png);
     let server = restored_database();
-    for engine in ["gabor", "neural"] {
+    for (engine, margin) in [("gabor", 2.0), ("neural", 1.5)] {
         let collection = server.within(engine);
         let reply =
             collection.post_form("compare", &[], &[("a", &colour_photo()), ("b", &swapped)]);
         let distance = reply.json(200)["distance"].as_f64().unwrap();
         assert!(
-            distance > 1.5 * most_drift(engine),
+            distance > margin * most_drift(engine),
             "{distance} with {engine}"
         );
     }

@@ -1,5 +1,5 @@
-//! Narrow convolutions, in floats. Their sums are so short that a library's matrix product spends
-//! more on packing and on a second pass for the activation than on multiplying.
+//! Narrow convolutions, in floats. Their sums are short, so they are made here: without packing,
+//! and with the activation applied before they are stored.
 
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
